@@ -1,0 +1,101 @@
+package env
+
+import "time"
+
+// Network carries frames: a big-endian 32-bit length, then that many bytes.
+type Network interface {
+	// Listen binds address, a host and a port, where port 0 picks a free one. Peers can
+	// connect at once, but the service hears of them only after Start.
+	Listen(address string, service Service, limits Limits) (Listener, error)
+}
+
+// Listener is a bound address.
+type Listener interface {
+	// Address is the host and port that were bound.
+	Address() string
+	// Start begins to accept connections.
+	Start()
+	// Close frees the address. Connections that are open stay open.
+	Close()
+}
+
+// Limits bound what the peers of one listener can make a driver hold.
+type Limits struct {
+	// Connections is the most that may be open. One more is closed as it arrives.
+	Connections int
+	// MemoryBytes is shared by all frames that are being read or are not yet released. A
+	// frame is charged its Admission.CostBytes before its body is read, and waits its turn
+	// for that. One connection holds at most a quarter, unless it holds a single frame.
+	MemoryBytes int
+	// AllowanceBytes is what each connection may hold without drawing on MemoryBytes, so that
+	// small requests never queue behind large ones.
+	AllowanceBytes int
+	// Unreleased is the most frames that one connection may have delivered and not released.
+	Unreleased int
+	// Idle closes a connection on which nothing has been received or sent for this long.
+	Idle time.Duration
+	// Stall closes a connection that takes this long to move the next 64 KiB of a frame, or
+	// the rest of it, in either direction. While other frames wait for memory, one that is
+	// being read gets a tenth of this.
+	Stall time.Duration
+}
+
+// HeadBytes is the length of the shortest frame, and how much of a frame Admit sees.
+const HeadBytes = 4
+
+// Service is the core's side of a listener.
+type Service interface {
+	// Admit judges a frame by its size and first bytes, before any memory is spent on it.
+	// An error closes the connection. It is pure, and is called from any thread.
+	Admit(size int, head [HeadBytes]byte) (Admission, error)
+	// NewDecoder is pure, and is called from any thread.
+	NewDecoder() Decoder
+	// Opened announces a connection, on the loop, before any of its messages.
+	Opened(conn Conn)
+	// Closed is the last call for a connection, on the loop, whichever side ended it. The
+	// cause is nil if the peer hung up between frames or the core called Close.
+	Closed(conn Conn, cause error)
+}
+
+// Admission is the price of one frame.
+type Admission struct {
+	// CostBytes covers the frame and what decoding it allocates. It is at least the frame's
+	// size and at most Limits.MemoryBytes.
+	CostBytes int
+	// Heavy frames go to a small pool of decoders, which may keep large workspaces.
+	Heavy bool
+}
+
+// Decoder turns frames into messages, away from the loop, one at a time.
+type Decoder interface {
+	// Decode gets a frame without its length. It may change the frame, and the message may
+	// point into it. An error closes the connection, after the earlier messages are delivered.
+	Decode(frame []byte) (Message, error)
+}
+
+// Message is a decoded frame.
+type Message interface {
+	// Deliver runs on the loop, in the order of the connection's frames. The core calls
+	// release once, on the loop, when it has finished with the frame's bytes, even if the
+	// connection has closed by then.
+	Deliver(conn Conn, release func())
+}
+
+// Conn is one connection. It can be a map key.
+type Conn interface {
+	// Peer is the remote host and port.
+	Peer() string
+	// Send queues a reply. Replies leave in the order of the calls. The driver calls sent when
+	// it has finished with the reply, also if the connection is closed and it never left.
+	Send(reply Reply, sent func())
+	// Close ends the connection once the replies already queued have left. No message is
+	// delivered after it. It may be called more than once.
+	Close()
+}
+
+// Reply is a frame that has yet to be encoded.
+type Reply interface {
+	// Encode appends the frame's bytes, its length included, to parts. It is pure, and is
+	// called at most once, from any thread.
+	Encode(parts [][]byte) [][]byte
+}
