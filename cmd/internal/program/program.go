@@ -1,0 +1,106 @@
+// Package program gives Sluice's binaries the same manners: a failure is one line on
+// standard error, and the exit status tells a wrong command line from failed work.
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/cmd/internal/terminal"
+)
+
+// Exit statuses.
+const (
+	Succeeded = 0
+	Failed    = 1
+	Misused   = 2
+)
+
+type usageError struct{ error }
+
+// Usagef makes an error that blames the command line, for a mistake that only RunE can see.
+func Usagef(format string, arguments ...any) error {
+	return usageError{fmt.Errorf(format, arguments...)}
+}
+
+// Main runs the command tree and exits. The first SIGINT or SIGTERM cancels the command's
+// context, and a second one ends the process at once.
+func Main(root *cobra.Command) {
+	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, restoreSignals)
+	os.Exit(Run(ctx, root))
+}
+
+// Run runs the command tree, reports its error and returns the exit status.
+func Run(ctx context.Context, root *cobra.Command) int {
+	root.SilenceErrors, root.SilenceUsage = true, true
+	started := false
+	prepare(root, &started)
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return Succeeded
+	}
+	status, message := Failed, strings.ReplaceAll(err.Error(), "\n", "; ")
+	if !started || errors.As(err, &usageError{}) {
+		status, message = Misused, fmt.Sprintf("%s (see '%s --help')", message, command.CommandPath())
+	}
+	fmt.Fprintf(root.ErrOrStderr(), "%s: %s\n", root.Name(), terminal.Escape(message))
+	return status
+}
+
+// prepare notes when a command starts its work: any error before that is cobra's verdict on
+// the command line.
+func prepare(command *cobra.Command, started *bool) {
+	if !command.Runnable() {
+		// Cobra answers a mistyped subcommand with the help text and status 0.
+		command.Args = refuseUnknownCommand
+		command.RunE = func(command *cobra.Command, _ []string) error { return command.Help() }
+	}
+	if run := command.RunE; run != nil {
+		command.RunE = func(command *cobra.Command, arguments []string) error {
+			*started = true
+			return run(command, arguments)
+		}
+	}
+	for _, child := range command.Commands() {
+		prepare(child, started)
+	}
+}
+
+func refuseUnknownCommand(command *cobra.Command, arguments []string) error {
+	if len(arguments) == 0 {
+		return nil
+	}
+	command.SuggestionsMinimumDistance = 2
+	if near := command.SuggestionsFor(arguments[0]); len(near) > 0 {
+		return fmt.Errorf("unknown command %q: did you mean %q?", arguments[0], near[0])
+	}
+	return fmt.Errorf("unknown command %q", arguments[0])
+}
+
+// Arguments checks a command's arguments against names as its usage line shows them:
+// "TOPIC" needs one, "TOPIC..." one or more, and "[FILE...]" any number.
+func Arguments(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, arguments []string) error {
+		for i, name := range names {
+			optional := strings.HasPrefix(name, "[")
+			if i >= len(arguments) && !optional {
+				return fmt.Errorf("missing %s", strings.TrimSuffix(name, "..."))
+			}
+			if strings.Contains(name, "...") {
+				return nil
+			}
+		}
+		if len(arguments) > len(names) {
+			return fmt.Errorf("unexpected argument %q", arguments[len(names)])
+		}
+		return nil
+	}
+}

@@ -1,0 +1,48 @@
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+)
+
+// Table is rows of escaped cells in aligned columns.
+type Table struct{ lines []string }
+
+// NewTable starts a table. Without headings it suits a list of names and values.
+func NewTable(headings ...string) *Table {
+	table := &Table{}
+	if len(headings) > 0 {
+		table.lines = append(table.lines, strings.Join(headings, "\t"))
+	}
+	return table
+}
+
+// Row adds cells as fmt.Print shows them. An empty cell becomes "-", so that awk and cut
+// find the same column in every row.
+func (t *Table) Row(cells ...any) {
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		if texts[i] = Escape(fmt.Sprint(cell)); texts[i] == "" {
+			texts[i] = "-"
+		}
+	}
+	t.lines = append(t.lines, strings.Join(texts, "\t"))
+}
+
+// Print writes the tables with an empty line between them.
+func Print(out io.Writer, tables ...*Table) error {
+	aligned := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for i, table := range tables {
+		if i > 0 {
+			table = &Table{lines: append([]string{""}, table.lines...)}
+		}
+		for _, line := range table.lines {
+			if _, err := fmt.Fprintln(aligned, line); err != nil {
+				return err
+			}
+		}
+	}
+	return aligned.Flush()
+}

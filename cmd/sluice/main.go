@@ -1,0 +1,24 @@
+// Command sluice is the broker and its command-line client.
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/sluice/sluice/cmd/internal/program"
+)
+
+func main() { program.Main(newRootCommand()) }
+
+// A command returns its error from RunE and stops when its context is cancelled. Package
+// program prints the error and chooses the exit status.
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sluice",
+		Short: "A Kafka-protocol broker for logs, metrics and events on cheap machines",
+		Example: `  sluice serve
+  sluice produce logs app.log
+  sluice consume logs`,
+	}
+	root.AddCommand(newVersionCommand())
+	return root
+}
