@@ -1,0 +1,164 @@
+// Package meta is the cluster's metadata: a State, and the Commands that change it.
+//
+// Commands are ordered by the master's raft log, and applying the same ones always gives the
+// same State. Both are stored as JSON that begins with a format version. Everything outside
+// this package only reads a State.
+package meta
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/internal/assert"
+)
+
+const formatVersion = 1
+
+// GroupPartitions is how many internal partitions the consumer groups are hashed to.
+const GroupPartitions = 64
+
+// State is all that the master knows.
+type State struct {
+	Version int       `json:"version"`
+	Cluster ClusterID `json:"cluster"`
+	Brokers []*Broker `json:"brokers"`
+	Stores  []*Store  `json:"stores"`
+	// Topics is sorted by name.
+	Topics        []*Topic   `json:"topics"`
+	TopicsCreated uint64     `json:"topics_created"`
+	NextProducer  ProducerID `json:"next_producer"`
+	// GroupOwners gives the broker of each group partition, once there is a broker.
+	GroupOwners []NodeID `json:"group_owners"`
+	// Ledger is in the order in which the losses were found.
+	Ledger []Loss `json:"ledger"`
+
+	byName     map[string]*Topic
+	byID       map[TopicID]*Topic
+	partitions map[StoreID]int
+}
+
+// Broker is a node that owns partitions, with the address that clients are given.
+type Broker struct {
+	ID   NodeID `json:"id"`
+	Host string `json:"host"`
+	Port int32  `json:"port"`
+}
+
+// Store is one log of a broker.
+type Store struct {
+	ID   StoreID `json:"id"`
+	Node NodeID  `json:"node"`
+	// Directory is the id of the shared store of the data directory that this store is in.
+	Directory StoreID `json:"directory"`
+	// Topic is set if the store belongs to one topic.
+	Topic TopicID `json:"topic,omitzero"`
+	// Formatted means that the store has existed on disk, so that its absence is a loss.
+	Formatted bool `json:"formatted"`
+	// Absent means that the broker last started without the store's directory.
+	Absent bool `json:"absent,omitempty"`
+}
+
+// Shared reports whether the store takes the partitions of any topic.
+func (s *Store) Shared() bool { return s.Topic == TopicID{} }
+
+// Topic is a named set of partitions.
+type Topic struct {
+	ID   TopicID `json:"id"`
+	Name string  `json:"name"`
+	// Config holds the settings that differ from the defaults. Brokers check and read them.
+	Config     map[string]string `json:"config,omitempty"`
+	Partitions []*Partition      `json:"partitions"`
+}
+
+// Partition returns nil if the topic has no such partition. The topic may be nil.
+func (t *Topic) Partition(index Index) *Partition {
+	if t == nil || index < 0 || int(index) >= len(t.Partitions) {
+		return nil
+	}
+	return t.Partitions[index]
+}
+
+// NewState returns the state before any command.
+func NewState() *State {
+	s := &State{Version: formatVersion}
+	s.derive()
+	return s
+}
+
+func (s *State) derive() {
+	s.byName = make(map[string]*Topic, len(s.Topics))
+	s.byID = make(map[TopicID]*Topic, len(s.Topics))
+	s.partitions = map[StoreID]int{}
+	for _, topic := range s.Topics {
+		s.byName[topic.Name], s.byID[topic.ID] = topic, topic
+		for _, partition := range topic.Partitions {
+			s.partitions[partition.Store]++
+		}
+	}
+}
+
+// Encode returns a snapshot.
+func (s *State) Encode() []byte {
+	data, err := json.Marshal(s)
+	assert.NoError(err, "the state is plain data")
+	return data
+}
+
+// DecodeState reads a snapshot.
+func DecodeState(data []byte) (*State, error) {
+	s := new(State)
+	if err := decode(data, s, &s.Version); err != nil {
+		return nil, err
+	}
+	s.derive()
+	return s, nil
+}
+
+func decode[T State | Command](data []byte, into *T, version *int) error {
+	err := json.Unmarshal(data, into)
+	if *version > formatVersion {
+		return fmt.Errorf("the metadata has format version %d, and this Sluice reads up to %d: run a newer Sluice",
+			*version, formatVersion)
+	}
+	if err != nil {
+		return fmt.Errorf("read metadata: %w", err)
+	}
+	return nil
+}
+
+// TopicNamed returns nil if there is no such topic.
+func (s *State) TopicNamed(name string) *Topic { return s.byName[name] }
+
+// Topic returns nil if there is no such topic.
+func (s *State) Topic(id TopicID) *Topic { return s.byID[id] }
+
+// Partition returns nil if there is no such partition.
+func (s *State) Partition(key Key) *Partition { return s.byID[key.Topic].Partition(key.Index) }
+
+// Deleted reports whether the topic once existed and was deleted. Only that allows its data
+// to be dropped: a topic that is merely unknown means that the metadata is incomplete.
+func (s *State) Deleted(id TopicID) bool { return s.byID[id] == nil && id.Serial() <= s.TopicsCreated }
+
+// Broker returns nil if there is no such broker.
+func (s *State) Broker(id NodeID) *Broker {
+	return find(s.Brokers, func(b *Broker) bool { return b.ID == id })
+}
+
+// Store returns nil if there is no such store.
+func (s *State) Store(id StoreID) *Store {
+	return find(s.Stores, func(store *Store) bool { return store.ID == id })
+}
+
+func find[T Broker | Store](list []*T, match func(*T) bool) *T {
+	if at := slices.IndexFunc(list, match); at >= 0 {
+		return list[at]
+	}
+	return nil
+}
+
+func (s *State) placeOfTopic(name string) int {
+	at, _ := slices.BinarySearchFunc(s.Topics, name, func(t *Topic, name string) int { return strings.Compare(t.Name, name) })
+	return at
+}
