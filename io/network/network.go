@@ -1,0 +1,165 @@
+// Package network is the production driver of env.Network, on TCP.
+//
+// Each connection has two goroutines. The reader cuts the stream into frames, reserves memory
+// for each, decodes it and posts the messages to the loop. The writer encodes whatever replies
+// have queued and sends them with one system call. Neither allocates for a frame once the pool
+// of buffers is warm.
+package network
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/assert"
+	"github.com/sluice/sluice/io/loop"
+)
+
+// Accept fails while the process is out of descriptors or memory, and would fail again at once.
+const (
+	acceptPauseMin = 5 * time.Millisecond
+	acceptPauseMax = time.Second
+)
+
+var errShutDown = errors.New("the network was shut down")
+
+// Network is the listeners and connections of one loop.
+type Network struct {
+	loop     *loop.Loop
+	lifetime context.Context
+	shutDown context.CancelFunc
+
+	mu         sync.Mutex // orders the start of a goroutine against Close
+	goroutines sync.WaitGroup
+	listeners  map[*listener]struct{}
+}
+
+var _ env.Network = (*Network)(nil)
+
+// New returns a network that reports to l.
+func New(l *loop.Loop) *Network {
+	n := &Network{loop: l, listeners: map[*listener]struct{}{}}
+	n.lifetime, n.shutDown = context.WithCancel(context.Background())
+	return n
+}
+
+// Close ends every listener and connection at once, without waiting for queued replies, and
+// returns when their last events have been posted. It works whether or not the loop is still
+// open, but must not be called from it.
+func (n *Network) Close() {
+	n.mu.Lock()
+	n.shutDown()
+	for l := range n.listeners {
+		_ = l.socket.Close()
+	}
+	clear(n.listeners)
+	n.mu.Unlock()
+	n.goroutines.Wait()
+}
+
+// Listen implements env.Network. An Idle or Stall of zero sets no limit.
+func (n *Network) Listen(address string, service env.Service, limits env.Limits) (env.Listener, error) {
+	assert.That(limits.Connections > 0 && limits.MemoryBytes > 0 && limits.Unreleased > 0, "limits leave room for a frame")
+	socket, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", address, explain(err))
+	}
+	for _, limit := range []*time.Duration{&limits.Idle, &limits.Stall} {
+		if *limit <= 0 || *limit > forever {
+			*limit = forever
+		}
+	}
+	l := &listener{
+		network: n, socket: socket.(*net.TCPListener), service: service, limits: limits,
+		budget: &budget{limits: limits}, heavy: newHeavyDecoders(),
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.lifetime.Err() != nil {
+		return nil, errors.Join(fmt.Errorf("cannot listen on %s: %w", address, errShutDown), socket.Close())
+	}
+	n.listeners[l] = struct{}{}
+	return l, nil
+}
+
+// explain drops the layers that repeat the address, and says what to do.
+func explain(err error) error {
+	if operation, ok := errors.AsType[*net.OpError](err); ok {
+		err = operation.Err
+	}
+	if call, ok := errors.AsType[*os.SyscallError](err); ok {
+		err = call.Err
+	}
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return fmt.Errorf("%w; stop the program that has the port, or choose another", err)
+	case errors.Is(err, syscall.EADDRNOTAVAIL):
+		return fmt.Errorf("%w; choose an address of this machine", err)
+	case errors.Is(err, syscall.EACCES):
+		return fmt.Errorf("%w; choose a port above 1023", err)
+	}
+	return err
+}
+
+type listener struct {
+	network *Network
+	socket  *net.TCPListener
+	service env.Service
+	limits  env.Limits
+	budget  *budget
+	heavy   heavyDecoders
+
+	started         bool
+	open, lingering atomic.Int64
+}
+
+func (l *listener) Address() string { return l.socket.Addr().String() }
+
+func (l *listener) Start() {
+	n := l.network
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if _, bound := n.listeners[l]; bound && !l.started {
+		l.started = true
+		n.goroutines.Go(l.accept)
+	}
+}
+
+func (l *listener) Close() {
+	n := l.network
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	delete(n.listeners, l)
+	_ = l.socket.Close() // it fails only when repeated
+}
+
+func (l *listener) accept() {
+	pause := acceptPauseMin
+	for {
+		socket, err := l.socket.AcceptTCP()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			select {
+			case <-time.After(pause):
+			case <-l.network.lifetime.Done():
+			}
+			pause = min(2*pause, acceptPauseMax)
+			continue
+		case l.open.Load() >= int64(l.limits.Connections):
+			_ = socket.Close()
+		default:
+			l.open.Add(1)
+			l.network.goroutines.Go(newConn(l, socket).serve)
+		}
+		pause = acceptPauseMin
+	}
+}
