@@ -1,0 +1,162 @@
+package group
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/assert"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+// Coordinator runs the groups of the partitions that its node owns.
+//
+// A method that takes a done function calls it exactly once, before it returns or later. A nil
+// *kerr.Error means success. Nothing that is passed in is kept without being copied.
+type Coordinator struct {
+	env        env.Env
+	master     meta.Master
+	node       meta.NodeID
+	partitions [meta.GroupPartitions]partition
+	memory     memory
+
+	// journal is nil until Start.
+	journal       Journal
+	journalFailed bool
+	stopped       bool
+	sweeper       env.Timer
+
+	// answers holds calls to clients back until the state is whole again, because a client
+	// that is answered may send its next request from within the call.
+	answers   []func()
+	answering bool
+}
+
+// New returns a coordinator without groups. It serves once Start has been called.
+func New(e env.Env, master meta.Master, node meta.NodeID, limits Limits) *Coordinator {
+	assert.That(limits.MemoryBytes > 0, "groups have some memory")
+	c := &Coordinator{env: e, master: master, node: node, memory: memory{limit: limits.MemoryBytes}}
+	for index := range c.partitions {
+		c.partitions[index].index = meta.Index(index)
+	}
+	return c
+}
+
+// Start begins to serve what was restored and replayed. Every member gets a whole session in
+// which to find the coordinator again.
+func (c *Coordinator) Start(journal Journal) {
+	assert.That(c.journal == nil && !c.stopped, "a coordinator starts once")
+	c.journal = journal
+	for index := range c.partitions {
+		c.partitions[index].startClock(c.env.Clock.Now())
+	}
+	for _, g := range c.groups() {
+		g.dropOffsets(func(o Offset) bool { return c.master.State().Deleted(o.Key.Topic) })
+		g.classic.resume()
+		c.planSweep()
+	}
+	c.master.Subscribe(c.topicChanged)
+}
+
+// Stop sends everyone who waits to look for the coordinator again, and stops the timers.
+// Records in flight still count towards a Snapshot once they are synced.
+func (c *Coordinator) Stop() {
+	defer c.deliver()
+	c.stopped = true
+	if c.sweeper != nil {
+		c.sweeper.Stop()
+	}
+	for _, g := range c.groups() {
+		g.classic.stop()
+		for _, w := range g.writes {
+			w.release(kerr.NotCoordinator)
+		}
+	}
+}
+
+// Owner is the node that coordinates a group. There is none before a broker has registered.
+func Owner(state *meta.State, id string) (node meta.NodeID, found bool) {
+	return ownerOf(state, partitionOf(id))
+}
+
+func ownerOf(state *meta.State, index meta.Index) (node meta.NodeID, found bool) {
+	if int(index) >= len(state.GroupOwners) {
+		return 0, false
+	}
+	return state.GroupOwners[index], true
+}
+
+func (c *Coordinator) owns(index meta.Index) bool {
+	owner, found := ownerOf(c.master.State(), index)
+	return found && owner == c.node
+}
+
+func (c *Coordinator) checkServing() *kerr.Error {
+	switch {
+	case c.stopped:
+		return kerr.NotCoordinator
+	case c.journal == nil:
+		return kerr.CoordinatorNotAvailable
+	}
+	return nil
+}
+
+// find returns neither a group nor an error if the group could be here but is not. As in
+// Kafka, the empty id is good for keeping offsets.
+func (c *Coordinator) find(id string) (*group, *kerr.Error) {
+	if len(id) > nameBytesMax {
+		return nil, kerr.InvalidGroupID
+	}
+	if err := c.checkServing(); err != nil {
+		return nil, err
+	}
+	index := partitionOf(id)
+	if !c.owns(index) {
+		return nil, kerr.NotCoordinator
+	}
+	return c.partitions[index].find(id), nil
+}
+
+// findNamed is find for the requests that refuse the empty id.
+func (c *Coordinator) findNamed(id string) (*group, *kerr.Error) {
+	if id == "" {
+		return nil, kerr.InvalidGroupID
+	}
+	return c.find(id)
+}
+
+// groups returns a list that stays good while groups come and go.
+func (c *Coordinator) groups() (all []*group) {
+	for index := range c.partitions {
+		all = append(all, c.partitions[index].groups...)
+	}
+	return all
+}
+
+func (c *Coordinator) topicChanged(id meta.TopicID) {
+	if !c.master.State().Deleted(id) {
+		return
+	}
+	for _, g := range c.groups() {
+		if g.offsets.hasTopic(id) {
+			g.dropOffsets(func(o Offset) bool { return o.Key.Topic == id })
+		}
+	}
+}
+
+// answer has done called by the deliver that ends the current event.
+func answer[T any](c *Coordinator, done func(T), result T) {
+	c.answers = append(c.answers, func() { done(result) })
+}
+
+func (c *Coordinator) deliver() {
+	if c.answering {
+		return
+	}
+	c.answering = true
+	for next := 0; next < len(c.answers); next++ {
+		c.answers[next]()
+	}
+	c.answers, c.answering = slices.Delete(c.answers, 0, len(c.answers)), false
+}

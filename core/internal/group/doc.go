@@ -1,0 +1,36 @@
+// Package group coordinates Kafka's classic consumer groups and keeps their offsets.
+//
+// A group belongs to one of meta.GroupPartitions internal partitions: the CRC-32 (IEEE) of its
+// id, modulo their number. The broker that owns the partition is the group's coordinator.
+//
+// # Promises
+//
+//   - A commit is acknowledged, and can be fetched, only once it is synced. A fetch waits for
+//     the commits that were accepted before it.
+//   - No member learns of a generation or an assignment before it is synced. So a group never
+//     uses a generation twice, and a restart of the broker causes no rebalance.
+//   - Offsets expire after seven days without use. Those days are counted on the partition's
+//     own clock, which advances only while a coordinator runs it: neither a step of the
+//     calendar nor a long outage can expire anything.
+//
+// # Formats
+//
+// Fields are encoded by package wire, and a list follows its length. Times are milliseconds.
+//
+//	record:     | version | kind | partition | clock | group id | body |
+//	  1 tick:     no group id and no body; it only saves the clock
+//	  2 commit:   list of | key | offset | leader epoch | metadata | clock | retention |
+//	  3 forget:   list of | key |
+//	  4 delete:   no body
+//	  5 roster:   | state | generation | protocol type | protocol | leader id | list of member |
+//	key:        | topic id:16 | index |, ascending within a list
+//	member:     | id | instance id | client id | host | session timeout | rebalance timeout |
+//	            | list of (protocol name, metadata) | assignment |
+//	snapshot:   | version | list of partition snapshot |
+//	partition snapshot: | version | list of the records that rebuild the partition |
+//
+// No record depends on an earlier one, so losing one costs only what it said. A roster is the
+// whole membership of a classic group; another group protocol would add a kind of its own and
+// share the rest. Offsets of a deleted topic are dropped without a record, since the master
+// remembers the deletion.
+package group

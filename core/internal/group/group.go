@@ -1,0 +1,64 @@
+package group
+
+import "strings"
+
+// group is what a group has whichever protocol its members speak.
+type group struct {
+	coordinator *Coordinator
+	partition   *partition
+	id          string
+
+	// These four change only when a record is synced or replayed, or a topic is deleted. They
+	// are all that a snapshot holds.
+	recorded bool
+	offsets  Offsets
+	roster   []byte // the latest roster record, whole
+	rosterAt uptime
+
+	// writes are the group's records in flight, oldest first.
+	writes []*write
+	// classic runs ahead of roster: members are told of a change once roster has caught up.
+	classic classic
+	// charged is the group's part of memory.state.
+	charged int64
+}
+
+// emptyGroupBytes counts the id twice because a roster record repeats it.
+func emptyGroupBytes(id string) int64 { return groupBytes + 2*int64(len(id)) }
+
+// findOrAdd must be followed by account, which also takes back a group that came to nothing.
+func (c *Coordinator) findOrAdd(id string) *group {
+	p := &c.partitions[partitionOf(id)]
+	g := p.find(id)
+	if g == nil {
+		g = &group{coordinator: c, partition: p, id: strings.Clone(id)}
+		g.classic.group = g
+		p.add(g)
+		g.charge(emptyGroupBytes(id))
+		c.planSweep()
+	}
+	return g
+}
+
+// account ends every change to a group.
+func (g *group) account() {
+	if !g.recorded && len(g.writes) == 0 && g.classic.unused() {
+		g.classic.stop()
+		g.partition.remove(g)
+		g.charge(0)
+		return
+	}
+	// Members are charged for their copy in the roster from the moment they join.
+	members := g.classic.members.bytes + int64(len(g.classic.protocolType))
+	g.charge(emptyGroupBytes(g.id) + g.offsets.bytes + g.classic.invitees.bytes + members + max(members, int64(len(g.roster))))
+}
+
+func (g *group) charge(bytes int64) {
+	g.coordinator.memory.state += bytes - g.charged
+	g.charged = bytes
+}
+
+func (g *group) dropOffsets(unwanted func(Offset) bool) {
+	g.offsets.drop(unwanted)
+	g.account()
+}
