@@ -75,6 +75,17 @@ func (l *Loop) Post(event func()) {
 	}
 }
 
+// Drive runs start on the loop, and returns when done has been called or the loop has closed.
+// It must not be called from the loop.
+func (l *Loop) Drive(start func(done func())) {
+	called := make(chan struct{})
+	l.Post(func() { start(func() { close(called) }) })
+	select {
+	case <-called:
+	case <-l.finished:
+	}
+}
+
 // Close runs the events that were already posted and waits for work that has begun. Timers,
 // work that has not begun and later posts are dropped. It must not be called from the loop.
 func (l *Loop) Close() {

@@ -79,6 +79,7 @@ func (c *conn) serve() {
 	forget := context.AfterFunc(l.network.lifetime, func() {
 		c.halt(errShutDown)
 		_ = c.socket.Close()
+		c.writer.seal()
 	})
 	defer forget()
 
@@ -89,7 +90,7 @@ func (c *conn) serve() {
 	}()
 	c.loop.Post(func() { l.service.Opened(c) })
 	cause := newReader(c).run()
-	c.writer.seal()
+	c.loop.Post(c.writer.seal) // behind the last messages, so that an immediate reply still leaves
 	<-written
 
 	l.open.Add(-1)
