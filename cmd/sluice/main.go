@@ -5,6 +5,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/cmd/internal/program"
+	"github.com/sluice/sluice/cmd/sluice/internal/client"
 )
 
 func main() { program.Main(newRootCommand()) }
@@ -19,6 +20,7 @@ func newRootCommand() *cobra.Command {
   sluice produce logs app.log
   sluice consume logs`,
 	}
+	root.AddCommand(client.Commands()...)
 	root.AddCommand(newVersionCommand())
 	return root
 }

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -19,24 +20,24 @@ func NewTable(headings ...string) *Table {
 	return table
 }
 
-// Row adds cells as fmt.Print shows them. An empty cell becomes "-", so that awk and cut
-// find the same column in every row.
+// Row adds cells as fmt.Print shows them.
 func (t *Table) Row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
-		if texts[i] = Escape(fmt.Sprint(cell)); texts[i] == "" {
-			texts[i] = "-"
-		}
+		texts[i] = Cell(fmt.Sprint(cell))
 	}
 	t.lines = append(t.lines, strings.Join(texts, "\t"))
 }
+
+// Cell escapes a cell's text. An empty cell becomes "-", so that no column seems to be missing.
+func Cell(text string) string { return cmp.Or(Escape(text), "-") }
 
 // Print writes the tables with an empty line between them.
 func Print(out io.Writer, tables ...*Table) error {
 	aligned := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for i, table := range tables {
 		if i > 0 {
-			table = &Table{lines: append([]string{""}, table.lines...)}
+			fmt.Fprintln(aligned)
 		}
 		for _, line := range table.lines {
 			if _, err := fmt.Fprintln(aligned, line); err != nil {

@@ -1,0 +1,119 @@
+// Package client holds the commands that talk to a running broker. All but losses use only
+// the Kafka protocol, so they work against any Kafka broker.
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/sluice/sluice/cmd/internal/kafkaclient"
+	"github.com/sluice/sluice/cmd/internal/terminal"
+	"github.com/sluice/sluice/internal/units"
+)
+
+// Commands returns the client commands.
+func Commands() []*cobra.Command {
+	return []*cobra.Command{
+		newProduceCommand(), newConsumeCommand(), newTopicCommand(), newGroupCommand(), newLossesCommand(),
+	}
+}
+
+// patience is the --timeout flag.
+type patience struct{ time.Duration }
+
+func (p *patience) Set(text string) (err error) {
+	if p.Duration, err = units.ParseDuration(text); err == nil && p.Duration < 100*time.Millisecond {
+		return errors.New("allow at least 100ms")
+	}
+	return err
+}
+
+func (*patience) Type() string { return "duration" }
+
+// common is the flags of every client command.
+type common struct {
+	timeout patience
+	asJSON  bool
+}
+
+func (c *common) addFlags(command *cobra.Command) {
+	c.timeout = patience{10 * time.Second}
+	command.PersistentFlags().Var(&c.timeout, "timeout", "how long to wait for the broker to answer")
+	command.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print JSON")
+}
+
+// report is a command's result. Its fields are what --json prints.
+type report interface{ tables() []*terminal.Table }
+
+func (c *common) print(out io.Writer, result report) error {
+	if c.asJSON {
+		return terminal.PrintJSON(out, result)
+	}
+	return terminal.Print(out, result.tables()...)
+}
+
+// connection is the flags of the commands that speak the Kafka protocol.
+type connection struct {
+	common
+	brokers []string
+}
+
+func newConnection(command *cobra.Command) *connection {
+	c := &connection{}
+	c.addFlags(command)
+	command.PersistentFlags().StringSliceVarP(&c.brokers, "brokers", "b", []string{kafkaclient.DefaultBroker},
+		"`HOST:PORT` of one or more brokers, with commas between")
+	return c
+}
+
+func (c *connection) dial(ctx context.Context, options ...kgo.Opt) (*kgo.Client, error) {
+	return kafkaclient.Dial(ctx, c.brokers, c.timeout.Duration, options...)
+}
+
+// ask runs a few requests under one --timeout.
+func (c *connection) ask(ctx context.Context, requests func(context.Context) error) error {
+	limited, cancel := context.WithTimeout(ctx, c.timeout.Duration)
+	defer cancel()
+	err := requests(limited)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return errInterrupted
+	case errors.Is(err, context.DeadlineExceeded):
+		return c.errSilent()
+	}
+	return err
+}
+
+var errInterrupted = errors.New("interrupted")
+
+func (c *connection) errSilent() error {
+	return fmt.Errorf("the broker did not answer within %s (--timeout)", c.timeout)
+}
+
+// adminWork is the body of a topic or group command. It may return a report and an error
+// together, when only part of the work was done.
+type adminWork func(ctx context.Context, admin *kadm.Client, arguments []string) (report, error)
+
+func (c *connection) administer(work adminWork) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, arguments []string) error {
+		client, err := c.dial(command.Context())
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		return c.ask(command.Context(), func(ctx context.Context) error {
+			result, err := work(ctx, kadm.NewClient(client), arguments)
+			if result != nil {
+				err = errors.Join(err, c.print(command.OutOrStdout(), result))
+			}
+			return err
+		})
+	}
+}

@@ -1,0 +1,108 @@
+package client
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+)
+
+// framing is how an input is cut into records.
+type framing int
+
+const (
+	// textLines drops what only describes the file: a UTF-8 byte order mark and CR before LF.
+	textLines framing = iota
+	// exactLines cuts at LF and keeps every other byte.
+	exactLines
+	// wholeInput makes one record of everything.
+	wholeInput
+)
+
+var errTooLong = errors.New("too long")
+
+// cut yields an input's records, each in memory of its own and never nil, since nil would be
+// a null value. It ends at the first error, and holds little more than bytesMax at a time.
+func (f framing) cut(input io.Reader, bytesMax int) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		if f == wholeInput {
+			record, err := io.ReadAll(io.LimitReader(input, int64(bytesMax)+1))
+			if len(record) > bytesMax {
+				err = errTooLong
+			}
+			yield(record, err)
+			return
+		}
+		reader := bufio.NewReaderSize(input, 64<<10)
+		for first := true; ; first = false {
+			line, readErr := readLine(reader, bytesMax+len(utf8Mark+"\r\n"))
+			record, err := f.record(line, first, bytesMax)
+			switch {
+			case readErr != nil && readErr != io.EOF:
+				yield(nil, readErr)
+				return
+			case err != nil:
+				yield(nil, err)
+				return
+			case record == nil || !yield(record, nil) || readErr == io.EOF:
+				return
+			}
+		}
+	}
+}
+
+// readLine returns a line with its LF, or the start of it once that is longer than bytesMax.
+func readLine(reader *bufio.Reader, bytesMax int) ([]byte, error) {
+	var line []byte
+	for len(line) <= bytesMax {
+		piece, err := reader.ReadSlice('\n')
+		line = append(line, piece...)
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line, err
+		}
+	}
+	return line, nil
+}
+
+const utf8Mark = "\xef\xbb\xbf"
+
+// record is nil when the input ended with nothing after the last LF.
+func (f framing) record(line []byte, first bool, bytesMax int) ([]byte, error) {
+	if f == textLines && first {
+		if err := refuseForeign(line); err != nil {
+			return nil, err
+		}
+		line = bytes.TrimPrefix(line, []byte(utf8Mark))
+	}
+	if len(line) == 0 {
+		return nil, nil
+	}
+	line, ended := bytes.CutSuffix(line, []byte("\n"))
+	if f == textLines && ended {
+		line = bytes.TrimSuffix(line, []byte("\r"))
+	}
+	if len(line) > bytesMax {
+		return nil, errTooLong
+	}
+	return line, nil
+}
+
+// refuseForeign recognises, by its first line, an input that cutting at LF would garble.
+func refuseForeign(line []byte) error {
+	var cause string
+	switch {
+	case bytes.HasPrefix(line, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(line, []byte("\x00\x00\xfe\xff")):
+		cause = "is UTF-32: convert it with 'iconv -f UTF-32 -t UTF-8'"
+	case bytes.HasPrefix(line, []byte("\xff\xfe")), bytes.HasPrefix(line, []byte("\xfe\xff")):
+		cause = "is UTF-16: convert it with 'iconv -f UTF-16 -t UTF-8'"
+	case bytes.HasPrefix(line, []byte("\x1f\x8b\x08")):
+		cause = "is compressed: pipe it through 'gzip -dc'"
+	case bytes.ContainsRune(line, '\r') && !bytes.HasSuffix(line, []byte("\n")):
+		cause = `ends its lines with CR alone: convert it with "tr '\r' '\n'"`
+	default:
+		return nil
+	}
+	return fmt.Errorf("the input %s, or send its bytes as they are with --exact or --whole", cause)
+}

@@ -1,0 +1,169 @@
+package client
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"github.com/sluice/sluice/cmd/internal/kafkaclient"
+	"github.com/sluice/sluice/cmd/internal/program"
+	"github.com/sluice/sluice/cmd/internal/terminal"
+)
+
+// brokersChoice leaves a number of partitions or replicas to the broker.
+const brokersChoice = -1
+
+func newTopicCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "topic",
+		Short: "Create, inspect, change and delete topics",
+		Example: `  sluice topic create logs --partitions 8
+  sluice topic describe logs`,
+	}
+	c := newConnection(command)
+	command.AddCommand(newTopicCreateCommand(c), newTopicListCommand(c), newTopicDescribeCommand(c),
+		newTopicAlterCommand(c), newAddPartitionsCommand(c), newTopicTrimCommand(c), newTopicDeleteCommand(c))
+	return command
+}
+
+func newTopicCreateCommand(c *connection) *cobra.Command {
+	var partitions int32
+	var settings kafkaclient.Pairs
+	command := &cobra.Command{
+		Use:   "create TOPIC...",
+		Short: "Create topics",
+		Example: `  sluice topic create logs
+  sluice topic create orders payments -p 16 --set durability=synced --set retention.ms=86400000`,
+		Args: program.Arguments("TOPIC..."),
+		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
+			answers, err := admin.CreateTopics(ctx, partitions, brokersChoice, settings.Settings(), topics...)
+			if err != nil {
+				return nil, err
+			}
+			return changeEach(topics, "created", answers, func(answer kadm.CreateTopicResponse) error {
+				return aTopic.refused(answer.Topic, answer.Err, answer.ErrMessage)
+			})
+		}),
+	}
+	command.Flags().Int32VarP(&partitions, "partitions", "p", brokersChoice, "number of partitions, or -1 for the broker's default")
+	command.Flags().Var(&settings, "set", "a topic setting (repeatable)")
+	return command
+}
+
+func newTopicAlterCommand(c *connection) *cobra.Command {
+	var set kafkaclient.Pairs
+	var unset []string
+	command := &cobra.Command{
+		Use:   "alter TOPIC...",
+		Short: "Change some settings of topics, and leave the rest",
+		Example: `  sluice topic alter logs --set retention.bytes=1073741824
+  sluice topic alter logs --unset retention.bytes`,
+		Args: program.Arguments("TOPIC..."),
+		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
+			var edits []kadm.AlterConfig
+			for _, pair := range set {
+				edits = append(edits, kadm.AlterConfig{Op: kadm.SetConfig, Name: pair.Name, Value: &pair.Value})
+			}
+			for _, name := range unset {
+				edits = append(edits, kadm.AlterConfig{Op: kadm.DeleteConfig, Name: name})
+			}
+			list, err := admin.AlterTopicConfigs(ctx, edits, topics...)
+			if err != nil {
+				return nil, err
+			}
+			answers := map[string]kadm.AlterConfigsResponse{}
+			for _, answer := range list {
+				answers[answer.Name] = answer
+			}
+			return changeEach(topics, "altered", answers, func(answer kadm.AlterConfigsResponse) error {
+				return aTopic.refused(answer.Name, answer.Err, answer.ErrMessage)
+			})
+		}),
+	}
+	command.Flags().Var(&set, "set", "a setting to change (repeatable)")
+	command.Flags().StringArrayVar(&unset, "unset", nil, "`NAME` of a setting to return to its default (repeatable)")
+	command.MarkFlagsOneRequired("set", "unset")
+	return command
+}
+
+func newAddPartitionsCommand(c *connection) *cobra.Command {
+	var count int32
+	command := &cobra.Command{
+		Use:   "add-partitions TOPIC... --count N",
+		Short: "Add partitions to topics",
+		Long: `Add partitions to topics. Records stay where they are, and a key may map to another
+partition from now on. Partitions cannot be removed.`,
+		Example: "  sluice topic add-partitions logs --count 4",
+		Args:    program.Arguments("TOPIC..."),
+		PreRunE: func(*cobra.Command, []string) error {
+			if count < 1 {
+				return errors.New("give --count, the number of partitions to add, of at least 1")
+			}
+			return nil
+		},
+		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
+			if _, err := describeTopics(ctx, admin, topics); err != nil {
+				return nil, err
+			}
+			answers, err := admin.CreatePartitions(ctx, int(count), topics...)
+			if err != nil {
+				return nil, err
+			}
+			result := "added " + terminal.Count(count, "partition")
+			return changeEach(topics, result, answers, func(answer kadm.CreatePartitionsResponse) error {
+				return aTopic.refused(answer.Topic, answer.Err, answer.ErrMessage)
+			})
+		}),
+	}
+	command.Flags().Int32VarP(&count, "count", "n", 0, "number of partitions to add")
+	return command
+}
+
+func newTopicTrimCommand(c *connection) *cobra.Command {
+	var trim mover
+	command := &cobra.Command{
+		Use:   "trim TOPIC --before POSITION",
+		Short: "Delete a topic's oldest records",
+		Long:  "Delete the records before a position, for good, and print how each partition's start moved.\n\n" + positionHelp,
+		Example: `  sluice topic trim logs --before 7d --dry-run
+  sluice topic trim logs --before 1500 --partition 0
+  sluice topic trim logs --before end`,
+		Args: program.Arguments("TOPIC"),
+		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
+			places, err := trim.to.resolve(ctx, admin, topics, trim.only)
+			if err != nil {
+				return nil, err
+			}
+			start := func(place place) int64 { return place.start }
+			return trim.move(places, start, func(offsets kadm.Offsets) (verdict, error) {
+				answers, err := admin.DeleteRecords(ctx, offsets)
+				return func(partition partitionID) (bool, error) {
+					answer, found := answers.Lookup(partition.topic, partition.number)
+					return found, answer.Err
+				}, err
+			})
+		}),
+	}
+	trim.addFlags(command, "before", "the first record to keep")
+	return command
+}
+
+func newTopicDeleteCommand(c *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:     "delete TOPIC...",
+		Short:   "Delete topics and all their records, for good",
+		Example: "  sluice topic delete logs",
+		Args:    program.Arguments("TOPIC..."),
+		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
+			answers, err := admin.DeleteTopics(ctx, topics...)
+			if err != nil {
+				return nil, err
+			}
+			return changeEach(topics, "deleted", answers, func(answer kadm.DeleteTopicResponse) error {
+				return aTopic.refused(answer.Topic, answer.Err, answer.ErrMessage)
+			})
+		}),
+	}
+}

@@ -1,0 +1,165 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/cmd/internal/program"
+	"github.com/sluice/sluice/cmd/internal/terminal"
+)
+
+type listedTopic struct {
+	Name       string `json:"name"`
+	Partitions int    `json:"partitions"`
+}
+
+type topicList []listedTopic
+
+func (l topicList) tables() []*terminal.Table {
+	table := terminal.NewTable("NAME", "PARTITIONS")
+	for _, topic := range l {
+		table.Row(topic.Name, topic.Partitions)
+	}
+	return []*terminal.Table{table}
+}
+
+func newTopicListCommand(c *connection) *cobra.Command {
+	var internal bool
+	command := &cobra.Command{
+		Use:     "list",
+		Aliases: []string{"ls"},
+		Short:   "List topics",
+		Example: `  sluice topic list
+  sluice topic list --json | jq -r '.[].name'`,
+		Args: program.Arguments(),
+		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, _ []string) (report, error) {
+			details, err := admin.ListTopicsWithInternal(ctx)
+			if err != nil {
+				return nil, err
+			}
+			list := topicList{}
+			for _, topic := range details.Sorted() {
+				if internal || !topic.IsInternal {
+					list = append(list, listedTopic{topic.Topic, len(topic.Partitions)})
+				}
+			}
+			return list, nil
+		}),
+	}
+	command.Flags().BoolVar(&internal, "internal", false, "include the broker's own topics")
+	return command
+}
+
+type topicDescription struct {
+	Name       string           `json:"name"`
+	Partitions []topicPartition `json:"partitions"`
+	Settings   []topicSetting   `json:"settings"`
+}
+
+// topicPartition has no offsets while it has no leader, which is when people come looking.
+type topicPartition struct {
+	Partition int32  `json:"partition"`
+	Leader    *int64 `json:"leader"`
+	Epoch     *int64 `json:"epoch"`
+	Start     *int64 `json:"start_offset"`
+	End       *int64 `json:"end_offset"`
+}
+
+type topicSetting struct {
+	Name   string `json:"name"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+func (d topicDescription) tables() []*terminal.Table {
+	summary := terminal.NewTable()
+	summary.Row("Topic", d.Name)
+	summary.Row("Partitions", len(d.Partitions))
+	partitions := terminal.NewTable("PARTITION", "LEADER", "EPOCH", "START", "END")
+	for _, p := range d.Partitions {
+		partitions.Row(p.Partition, optional(p.Leader), optional(p.Epoch), optional(p.Start), optional(p.End))
+	}
+	settings := terminal.NewTable("SETTING", "VALUE", "SOURCE")
+	for _, setting := range d.Settings {
+		settings.Row(setting.Name, setting.Value, setting.Source)
+	}
+	return []*terminal.Table{summary, partitions, settings}
+}
+
+func newTopicDescribeCommand(c *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:   "describe TOPIC",
+		Short: "Show a topic's partitions, offsets and settings",
+		Example: `  sluice topic describe logs
+  sluice topic describe logs --json | jq '.partitions[].end_offset'`,
+		Args: program.Arguments("TOPIC"),
+		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
+			details, err := describeTopics(ctx, admin, topics)
+			if err != nil {
+				return nil, err
+			}
+			description := topicDescription{Name: topics[0]}
+			if description.Settings, err = describeSettings(ctx, admin, topics[0]); err != nil {
+				return nil, err
+			}
+			description.Partitions, err = describePartitions(ctx, admin, details[topics[0]])
+			return description, err
+		}),
+	}
+}
+
+// describePartitions returns every partition, and an error if some lack their offsets.
+func describePartitions(ctx context.Context, admin *kadm.Client, topic kadm.TopicDetail) ([]topicPartition, error) {
+	// A request that failed shows below, as partitions without an offset.
+	starts, _ := admin.ListStartOffsets(ctx, topic.Topic)
+	ends, _ := admin.ListEndOffsets(ctx, topic.Topic)
+	var failure error
+	offset := func(offsets kadm.ListedOffsets, partition int32) *int64 {
+		offset, err := listed(offsets, partitionID{topic.Topic, partition})
+		if err != nil {
+			failure = fmt.Errorf("some offsets are missing: %w", err)
+			return nil
+		}
+		return &offset
+	}
+	partitions := []topicPartition{}
+	for _, p := range topic.Partitions.Sorted() {
+		partitions = append(partitions, topicPartition{
+			p.Partition, known(int64(p.Leader)), known(int64(p.LeaderEpoch)), offset(starts, p.Partition), offset(ends, p.Partition),
+		})
+	}
+	return partitions, failure
+}
+
+func describeSettings(ctx context.Context, admin *kadm.Client, topic string) ([]topicSetting, error) {
+	answers, err := admin.DescribeTopicConfigs(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := answers.On(topic, nil)
+	if err == nil {
+		err = answer.Err
+	}
+	if err != nil {
+		return nil, aTopic.refused(topic, err, answer.ErrMessage)
+	}
+	settings := []topicSetting{}
+	for _, config := range answer.Configs {
+		source := "broker"
+		switch config.Source {
+		case kmsg.ConfigSourceDynamicTopicConfig:
+			source = "topic"
+		case kmsg.ConfigSourceDefaultConfig:
+			source = "default"
+		}
+		settings = append(settings, topicSetting{config.Key, config.MaybeValue(), source})
+	}
+	slices.SortFunc(settings, func(a, b topicSetting) int { return strings.Compare(a.Name, b.Name) })
+	return settings, nil
+}
