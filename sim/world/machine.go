@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/internal/assert"
 	"github.com/sluice/sluice/sim/world/internal/disk"
+	"github.com/sluice/sluice/sim/world/internal/network"
 )
 
 // CrashKind says how much of a machine a crash takes.
@@ -84,6 +85,7 @@ func (m *Machine) Start() *Process {
 	for _, d := range m.disks {
 		disk.Boot(d)
 	}
+	network.Boot(m.world.network, m.name)
 	m.process = newProcess(m)
 	return m.process
 }
@@ -106,6 +108,7 @@ func (m *Machine) Crash(kind CrashKind) {
 			disk.EndKernel(d, kind == PowerLoss)
 		}
 	}
+	network.EndProcess(m.world.network, m.name, kind != ProcessKill)
 	if process != nil {
 		m.world.AfterEvents(0, process.Env.Tasks.Stop)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/assert"
 	"github.com/sluice/sluice/sim/world/internal/disk"
+	"github.com/sluice/sluice/sim/world/internal/network"
 	"github.com/sluice/sluice/sim/world/internal/sched"
 )
 
@@ -28,6 +29,7 @@ func newProcess(m *Machine) *Process {
 		Clock:   &processClock{machine: &m.clock, process: p.scope, origin: m.clock.now()},
 		Rand:    s.Rand(fmt.Sprintf("%s process %d", m.name, m.starts)),
 		Workers: workers{p, s.Rand(m.name + " workers")},
+		Network: network.Attach(m.world.network, m.name, p.scope),
 		Tasks:   new(env.Tasks),
 		Log:     newLogger(p),
 	}

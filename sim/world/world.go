@@ -23,12 +23,14 @@ import (
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/sim/world/internal/disk"
+	"github.com/sluice/sluice/sim/world/internal/network"
 	"github.com/sluice/sluice/sim/world/internal/sched"
 )
 
 // World is one simulation.
 type World struct {
 	sched    *sched.Scheduler
+	network  *Network
 	machines []*Machine
 }
 
@@ -38,7 +40,7 @@ type Delay = sched.Delay
 // New returns an empty world at time zero.
 func New(seed uint64) *World {
 	s := sched.New(seed)
-	return &World{sched: s}
+	return &World{sched: s, network: network.New(s)}
 }
 
 // Close ends every process, whose coroutines would otherwise never be freed, and hands the
