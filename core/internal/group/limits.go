@@ -10,8 +10,8 @@ import (
 
 // Limits bounds a coordinator.
 type Limits struct {
-	// MemoryBytes covers groups, members and offsets, and with a quarter of it the records and
-	// requests that wait for the journal. What was stored under a higher limit is still loaded.
+	// MemoryBytes covers groups, members and offsets, and with up to a quarter of it the records
+	// and requests that wait for the journal. What was stored under a higher limit is still loaded.
 	MemoryBytes int64
 }
 
@@ -29,6 +29,8 @@ const (
 	protocolsMax = 32
 	// rosterBytesMax bounds the members of one group, and so the record that holds them.
 	rosterBytesMax = 8 << 20
+	// queuedBytesMax has clients retry long before a journal gives up on a stalled disk.
+	queuedBytesMax = 8 << 20
 )
 
 // What things cost besides their strings, rounded up for the slack in maps and slices.
@@ -56,7 +58,7 @@ type memory struct {
 	quietUntil env.Instant
 }
 
-func (m *memory) queuedMax() int64 { return m.limit / 4 }
+func (m *memory) queuedMax() int64 { return min(m.limit/4, queuedBytesMax) }
 
 // hasRoom never refuses what adds nothing, so a full coordinator serves the groups that it has.
 func (c *Coordinator) hasRoom(id string, growth int64) bool {
