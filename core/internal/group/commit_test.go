@@ -64,7 +64,7 @@ func TestOnlyACurrentMemberCommitsToAGroupThatHasMembers(t *testing.T) {
 
 func TestATopicsOffsetsGoWithItAndNotToItsNamesake(t *testing.T) {
 	r := newRig(t)
-	r.commit(outsider(billing), r.at("orders", 0, 1), r.at("clicks", 0, 2)).wait()
+	r.store(outsider(billing), r.at("orders", 0, 1), r.at("clicks", 0, 2))
 	r.commit(outsider(billing), r.at("orders", 1, 3))
 	r.deleteTopic("orders")
 	r.createTopic("orders")
@@ -74,7 +74,7 @@ func TestATopicsOffsetsGoWithItAndNotToItsNamesake(t *testing.T) {
 func TestOffsetsOfATopicThatIsMerelyUnknownAreKept(t *testing.T) {
 	r := newRig(t)
 	offset := Offset{Key: meta.Key{Topic: meta.TopicID{15: 99}}}
-	r.commit(outsider(billing), offset).wait()
+	r.store(outsider(billing), offset)
 	r.afterEachKindOfRestart(func() { r.requireOffsets(billing, offset) })
 }
 
@@ -84,7 +84,7 @@ func TestOffsetsOfASubscribedTopicCannotBeDeleted(t *testing.T) {
 	requireCode(t, kerr.GroupIDNotFound, r.forget(billing, orders).wait().Err)
 	ann := r.client("ann")
 	r.form(ann)
-	r.commit(ann.caller(), r.at("orders", 0, 1), r.at("clicks", 0, 2)).wait()
+	r.store(ann.caller(), r.at("orders", 0, 1), r.at("clicks", 0, 2))
 
 	require.Equal(t, Forgotten{Subscribed: map[meta.TopicID]bool{orders.Topic: true}}, r.forget(billing, clicks, orders, clicks).wait())
 	r.afterEachKindOfRestart(func() { r.requireOffsets(billing, r.at("orders", 0, 1)) })
@@ -111,7 +111,7 @@ func TestOnlyAnEmptyGroupCanBeDeleted(t *testing.T) {
 	r := newRig(t)
 	ann := r.client("ann")
 	r.form(ann)
-	r.commit(ann.caller(), r.at("orders", 0, 1)).wait()
+	r.store(ann.caller(), r.at("orders", 0, 1))
 	requireCode(t, kerr.NonEmptyGroup, r.delete(billing).wait())
 	ann.leave()
 	require.Nil(t, r.delete(billing).wait())
@@ -124,7 +124,7 @@ func TestOnlyAnEmptyGroupCanBeDeleted(t *testing.T) {
 
 func TestAMemberThatJoinsAsItsGroupIsDeletedStartsWithoutOffsets(t *testing.T) {
 	r := newRig(t)
-	r.commit(outsider(billing), r.at("orders", 0, 1)).wait()
+	r.store(outsider(billing), r.at("orders", 0, 1))
 	r.delete(billing)
 	ann := r.client("ann")
 	r.form(ann)
@@ -137,7 +137,7 @@ func TestAMemberThatJoinsAsItsGroupIsDeletedStartsWithoutOffsets(t *testing.T) {
 func TestGroupsAreListedAndOnlyAStableOneShowsAssignments(t *testing.T) {
 	r := newRig(t)
 	ann, _ := r.pair()
-	r.commit(outsider(""), r.at("orders", 0, 1)).wait()
+	r.store(outsider(""), r.at("orders", 0, 1))
 	listed, err := r.List()
 	require.Nil(t, err)
 	require.ElementsMatch(t, []Summary{{billing, "classic", Stable, "consumer"}, {"", "classic", Empty, ""}}, listed)

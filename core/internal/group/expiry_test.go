@@ -13,9 +13,9 @@ import (
 func TestOffsetsLastSevenDaysFromWhenTheGroupEmptied(t *testing.T) {
 	r := newRig(t)
 	ann := r.client("ann")
-	ann.request.SessionTimeout = sessionTimeoutMax
+	ann.request.SessionTimeout = sessionTimeoutLongest
 	r.form(ann)
-	r.commit(ann.caller(), r.at("orders", 0, 1), r.at("clicks", 0, 2)).wait()
+	r.store(ann.caller(), r.at("orders", 0, 1), r.at("clicks", 0, 2))
 	r.live(8*day, ann)
 	r.requireOffsets(billing, r.at("orders", 0, 1)) // ann does not read clicks
 
@@ -46,7 +46,7 @@ func TestEachOffsetOfAGroupWithoutMembersAgesFromItsCommit(t *testing.T) {
 
 func TestNeitherTheCalendarNorAnOutageExpiresOffsets(t *testing.T) {
 	r := newRig(t)
-	r.commit(outsider(billing), r.at("orders", 0, 1)).wait()
+	r.store(outsider(billing), r.at("orders", 0, 1))
 	r.machine.StepWall(1000 * day)
 	r.world.RunFor(day)
 	r.machine.Crash(world.PowerLoss)
@@ -62,7 +62,7 @@ func TestNeitherTheCalendarNorAnOutageExpiresOffsets(t *testing.T) {
 
 func TestOffsetsAgeAcrossDailyRestarts(t *testing.T) {
 	r := newRig(t)
-	r.commit(outsider(billing), r.at("orders", 0, 1)).wait()
+	r.store(outsider(billing), r.at("orders", 0, 1))
 	for range 4 {
 		r.requireOffsets(billing, r.at("orders", 0, 1))
 		r.world.RunFor(day)
@@ -76,7 +76,7 @@ func TestOffsetsAgeAcrossDailyRestarts(t *testing.T) {
 
 func TestACommitInFlightIsNotExpiredWithTheOffsetThatItReplaces(t *testing.T) {
 	r := newRig(t)
-	r.commit(outsider(billing), r.at("orders", 0, 1)).wait()
+	r.store(outsider(billing), r.at("orders", 0, 1))
 	r.world.RunFor(7*day - time.Minute)
 	r.disk.held = true
 	r.commit(outsider(billing), r.at("orders", 0, 2))

@@ -171,12 +171,12 @@ func TestTheLastGenerationIsFollowedByTheFirst(t *testing.T) {
 func FuzzRestoreAndReplay(f *testing.F) {
 	seed := newRig(f)
 	ann, bob := staticPair(seed)
-	seed.commit(ann.caller(), seed.at("orders", 0, 1), seed.at("clicks", 2, 3)).wait()
+	seed.store(ann.caller(), seed.at("orders", 0, 1), seed.at("clicks", 2, 3))
 	snapshot := seed.Snapshot()
 	seed.forget(billing, seed.key("clicks", 2)).wait()
 	ann.leave()
 	bob.leave()
-	seed.delete(billing).wait()
+	require.Nil(f, seed.delete(billing).wait())
 	for _, data := range seed.disk.synced {
 		f.Add(snapshot, data)
 	}

@@ -194,6 +194,12 @@ func (r *rig) commit(caller Caller, offsets ...Offset) *reply[*kerr.Error] {
 	return ask(r, func(done func(*kerr.Error)) { r.Commit(Commit{Caller: caller, Offsets: offsets}, done) })
 }
 
+// store is a commit that must succeed.
+func (r *rig) store(caller Caller, offsets ...Offset) {
+	r.t.Helper()
+	require.Nil(r.t, r.commit(caller, offsets...).wait())
+}
+
 func outsider(group string) Caller { return Caller{Group: group, Generation: NoGeneration} }
 
 func (r *rig) at(topic string, index meta.Index, offset meta.Offset) Offset {
@@ -309,10 +315,10 @@ func (c *client) syncWith(assignments map[string][]byte) *reply[Synced] {
 
 func (c *client) heartbeat() *kerr.Error { return c.rig.Heartbeat(c.caller()) }
 
-func (c *client) leave() *kerr.Error {
+func (c *client) leave() {
 	outcomes, err := c.rig.Leave(c.request.Group, []Identity{c.request.Member})
 	require.Nil(c.rig.t, err)
-	return outcomes[0]
+	require.Nil(c.rig.t, outcomes[0])
 }
 
 func (r *rig) joinAll(clients ...*client) (answers []Joined) {

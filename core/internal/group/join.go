@@ -77,7 +77,7 @@ func (c *Coordinator) checkJoin(join Join) *kerr.Error {
 	switch {
 	case err != nil:
 		return err
-	case join.SessionTimeout < sessionTimeoutMin || join.SessionTimeout > sessionTimeoutMax:
+	case join.SessionTimeout < sessionTimeoutShortest || join.SessionTimeout > sessionTimeoutLongest:
 		return kerr.InvalidSessionTimeout
 	case g == nil && join.Member.ID != "":
 		return kerr.UnknownMemberID

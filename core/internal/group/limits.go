@@ -19,8 +19,8 @@ type Limits struct {
 const MetadataBytesMax = 4096
 
 const (
-	sessionTimeoutMin = time.Second
-	sessionTimeoutMax = 30 * time.Minute
+	sessionTimeoutShortest = time.Second
+	sessionTimeoutLongest  = 30 * time.Minute
 
 	// nameBytesMax is the longest string that every version of the protocol can carry.
 	nameBytesMax = math.MaxInt16

@@ -83,7 +83,7 @@ func TestAnAssignmentThatIsTooLargeFailsItsGeneration(t *testing.T) {
 func TestAFullCoordinatorServesTheGroupsThatItHas(t *testing.T) {
 	r := newRigWithMemory(t, 64<<10)
 	ann, bob := r.pair()
-	r.commit(ann.caller(), r.at("orders", 0, 1)).wait()
+	r.store(ann.caller(), r.at("orders", 0, 1))
 	groups := 0
 	for ; r.commit(outsider(fmt.Sprint(groups)), r.at("orders", 0, 1)).wait() == nil; groups++ {
 		require.Less(t, groups, 64)

@@ -248,7 +248,7 @@ func (m *model) actions() map[string]func(*rapid.T) {
 		"join":           func(t *rapid.T) { m.sendJoin(pick(t)) },
 		"sync":           func(t *rapid.T) { m.sendSync(pick(t)) },
 		"heartbeat":      func(t *rapid.T) { _ = pick(t).heartbeat() },
-		"leave":          func(t *rapid.T) { _ = pick(t).leave() },
+		"leave":          func(t *rapid.T) { _, _ = m.Leave(billing, []Identity{pick(t).request.Member}) },
 		"reconfigure":    func(t *rapid.T) { pick(t).request.Protocols = offering(offers.Draw(t, "protocols")...) },
 		"restart client": func(t *rapid.T) { pick(t).request.Member.ID = "" },
 		"commit":         func(t *rapid.T) { m.sendCommit(pick(t).caller(), key(t)) },

@@ -154,7 +154,7 @@ func TestAGroupWhoseLastMemberLeavesDoesNotWaitForUnusedIDs(t *testing.T) {
 	r.form(ann)
 	late.request.TakesID = true
 	late.join()
-	require.Nil(t, ann.leave())
+	ann.leave()
 	r.requireState(Empty, 0)
 	require.Equal(t, Generation(3), late.join().wait().Generation)
 }
@@ -287,4 +287,14 @@ func TestAClientTooOldToNameARebalanceTimeoutGetsItsSessionTimeout(t *testing.T)
 	r.live(sessionTimeout-time.Millisecond, bob)
 	require.False(t, joined.arrived)
 	require.Len(t, joined.wait().Members, 1)
+}
+
+func TestAGenerationHasOneAssignmentEvenIfTheLeaderRetriesWithAnother(t *testing.T) {
+	r := newRig(t)
+	ann, bob := r.client("ann"), r.client("bob")
+	r.joinAll(ann, bob)
+	ann.sync(ann, bob)
+	retried := ann.syncWith(map[string][]byte{ann.id(): []byte("everything")})
+	require.Equal(t, "ann", string(retried.wait().Assignment))
+	r.afterEachKindOfRestart(func() { require.Equal(t, "bob", string(bob.sync().wait().Assignment)) })
 }

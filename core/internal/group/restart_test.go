@@ -65,7 +65,7 @@ func TestARebalanceGoesOnAcrossARestartBetweenJoinAndSync(t *testing.T) {
 func TestASnapshotLeavesOutWhatIsInFlight(t *testing.T) {
 	r := newRig(t)
 	ann, _ := r.pair()
-	r.commit(ann.caller(), r.at("orders", 0, 1)).wait()
+	r.store(ann.caller(), r.at("orders", 0, 1))
 	r.commit(ann.caller(), r.at("orders", 0, 2))
 	r.commit(outsider("audit"), r.at("orders", 0, 3))
 	r.compact()
@@ -77,8 +77,8 @@ func TestASnapshotLeavesOutWhatIsInFlight(t *testing.T) {
 func TestAPartitionsSnapshotCarriesItsGroupsAndNoOthers(t *testing.T) {
 	r := newRig(t)
 	ann, _ := r.pair()
-	r.commit(ann.caller(), r.at("orders", 0, 1)).wait()
-	r.commit(outsider("audit"), r.at("orders", 0, 2)).wait()
+	r.store(ann.caller(), r.at("orders", 0, 1))
+	r.store(outsider("audit"), r.at("orders", 0, 2))
 
 	r.disk.snapshot, r.disk.synced = bundle([][]byte{r.partitions[partitionOf(billing)].snapshot()}), nil
 	r.restart()
@@ -90,12 +90,12 @@ func TestAPartitionsSnapshotCarriesItsGroupsAndNoOthers(t *testing.T) {
 func TestAnyOneRecordCanBeLost(t *testing.T) {
 	r := newRig(t)
 	ann, bob := r.pair()
-	r.commit(ann.caller(), r.at("orders", 0, 1), r.at("clicks", 0, 1)).wait()
+	r.store(ann.caller(), r.at("orders", 0, 1), r.at("clicks", 0, 1))
 	r.forget(billing, r.key("clicks", 0)).wait()
 	ann.leave()
 	bob.leave()
-	r.delete(billing).wait()
-	r.commit(outsider(billing), r.at("orders", 1, 2)).wait()
+	require.Nil(t, r.delete(billing).wait())
+	r.store(outsider(billing), r.at("orders", 1, 2))
 
 	all := r.disk.synced
 	for lost := range len(all) - 1 {
@@ -111,7 +111,7 @@ func TestAnyOneRecordCanBeLost(t *testing.T) {
 func TestAfterTheJournalFailsStableGroupsGoOnReading(t *testing.T) {
 	r := newRig(t)
 	ann, _ := r.pair()
-	r.commit(ann.caller(), r.at("orders", 0, 1)).wait()
+	r.store(ann.caller(), r.at("orders", 0, 1))
 	r.disk.broken = true
 	for range 2 {
 		requireCode(t, kerr.CoordinatorNotAvailable, r.commit(ann.caller(), r.at("orders", 0, 2)).wait())
@@ -160,7 +160,7 @@ func TestStopAnswersEveryoneAndLeavesNoTimer(t *testing.T) {
 
 func TestAGroupOfAnotherBrokerIsRefused(t *testing.T) {
 	r := newRig(t)
-	r.commit(outsider(billing), r.at("orders", 0, 1)).wait()
+	r.store(outsider(billing), r.at("orders", 0, 1))
 	r.master.state.GroupOwners[partitionOf(billing)] = node + 1
 
 	owner, found := Owner(r.master.state, billing)
