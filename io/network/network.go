@@ -24,8 +24,8 @@ import (
 
 // Accept fails while the process is out of descriptors or memory, and would fail again at once.
 const (
-	acceptPauseMin = 5 * time.Millisecond
-	acceptPauseMax = time.Second
+	acceptPauseFirst = 5 * time.Millisecond
+	acceptPauseMax   = time.Second
 )
 
 var errShutDown = errors.New("the network was shut down")
@@ -141,7 +141,7 @@ func (l *listener) Close() {
 }
 
 func (l *listener) accept() {
-	pause := acceptPauseMin
+	pause := acceptPauseFirst
 	for {
 		socket, err := l.socket.AcceptTCP()
 		switch {
@@ -160,6 +160,6 @@ func (l *listener) accept() {
 			l.open.Add(1)
 			l.network.goroutines.Go(newConn(l, socket).serve)
 		}
-		pause = acceptPauseMin
+		pause = acceptPauseFirst
 	}
 }

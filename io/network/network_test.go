@@ -89,7 +89,8 @@ func TestTheLastReplySurvivesRequestsThatWereNeverRead(t *testing.T) {
 	e := startEcho(t, roomy)
 	peer := e.dial(t, slices.Concat(framed(downloadAndClose, 10), bytes.Repeat(framed(holdIt, 100), 200)))
 	select {
-	case <-e.causes: // the reply is in the kernel's hands
+	case cause := <-e.causes: // the reply is in the kernel's hands
+		require.NoError(t, cause)
 	case <-time.After(time.Second): // or this kernel's buffers are too small for that
 	}
 	requireReply(t, peer, downloaded)
@@ -164,7 +165,7 @@ func TestAcceptingResumesWhenDescriptorsAreFreeAgain(t *testing.T) {
 	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
 	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 0, Max: limit.Max}))
 	e.Start()
-	time.Sleep(10 * acceptPauseMin)
+	time.Sleep(10 * acceptPauseFirst)
 	accepted := e.open.Load()
 	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
 	require.Zero(t, accepted)
