@@ -41,15 +41,18 @@ func TestAnImpossibleSizeCostsNoMemory(t *testing.T) {
 }
 
 func TestAPanicOnAFrameClosesOnlyItsConnection(t *testing.T) {
-	e := startEcho(t, roomy)
+	e, heavy := startEcho(t, roomy), framed(echoIt, 20_000)
+	bystander := e.dial(t, bytes.Repeat(heavy, heavyDecodersMax))
+	requireReply(t, bystander, bytes.Repeat(heavy, heavyDecodersMax))
 	for range heavyDecodersMax + 1 {
 		for _, kind := range []byte{panicInAdmit, panicInDecode, panicInHeavyDecode} {
 			e.dial(t, framed(kind, 10))
 			require.ErrorContains(t, receive(t, e.causes), "a bug in")
 		}
 	}
-	heavy := framed(echoIt, 20_000)
-	requireReply(t, e.dial(t, heavy), heavy)
+	_, err := bystander.Write(heavy)
+	require.NoError(t, err)
+	requireReply(t, bystander, heavy)
 }
 
 func TestAPeerThatHangsUpWhileItWaitsLosesItsPlaceUnlessItsFrameIsWhole(t *testing.T) {
