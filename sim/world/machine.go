@@ -87,6 +87,7 @@ func (m *Machine) Start() *Process {
 	}
 	network.Boot(m.world.network, m.name)
 	m.process = newProcess(m)
+	m.world.processes = append(m.world.processes, m.process)
 	return m.process
 }
 

@@ -32,6 +32,8 @@ type World struct {
 	sched    *sched.Scheduler
 	network  *Network
 	machines []*Machine
+	// processes holds the ended ones too, since a panic can come between a crash and its clean-up.
+	processes []*Process
 }
 
 // Delay is a random duration: Least, plus an exponential tail whose mean is Tail.
@@ -44,10 +46,14 @@ func New(seed uint64) *World {
 }
 
 // Close ends every process, whose coroutines would otherwise never be freed, and hands the
-// disks' memory on to other worlds.
+// disks' memory on to other worlds. It may follow a panic. Only Hash, Now and the counters and
+// statistics are of use afterwards.
 func (w *World) Close() {
+	for _, p := range w.processes {
+		p.scope.Stop()
+		p.Env.Tasks.Stop()
+	}
 	for _, m := range w.machines {
-		m.Crash(ProcessKill)
 		for _, d := range m.disks {
 			disk.Release(d)
 		}

@@ -19,8 +19,8 @@ type Config struct {
 	CapacityBytes int64
 	// ProtectedBytes is the size of a battery-backed cache in front of the members, if any.
 	ProtectedBytes int64
-	// Unreadable is called when a rebuild meets a sector that it cannot read.
-	Unreadable func()
+	// Unreadable is called when the rebuild of a member meets a sector that it cannot read.
+	Unreadable func(member int)
 	// Rebuilt is called when a member is whole again.
 	Rebuilt func()
 }

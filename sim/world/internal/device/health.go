@@ -91,17 +91,18 @@ func (a *Array) Casualties(address int64) []int64 {
 	return lost
 }
 
-// Row lists the data blocks that share parity with the one at address, itself included.
-func (a *Array) Row(address int64) []int64 {
-	if a.parity == 0 {
-		return nil
-	}
-	return a.row(address)
+// RebuildReads reports whether the rebuild of a member reads the row of the block at address.
+func (a *Array) RebuildReads(member int, address int64) bool {
+	holder, _ := a.locate(span{address, env.BlockBytes})
+	return a.parity > 0 || holder/a.copies == member/a.copies
 }
 
 // Computed lists the blocks in the row of address that exist only by way of its parity.
 func (a *Array) Computed(address int64) []int64 {
-	return slices.DeleteFunc(a.Row(address), func(neighbour int64) bool {
+	if a.parity == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(a.row(address), func(neighbour int64) bool {
 		holder, _ := a.locate(span{neighbour, env.BlockBytes})
 		return a.drives[holder].health == healthy
 	})
@@ -151,7 +152,7 @@ func (a *Array) rebuildStep(target int) {
 		m.rebuiltBytes += piece.bytes
 		a.sched.At(a.rebuild, max(paced, a.writeMember(m, piece)), func() { a.rebuildStep(target) })
 		if sched.Chance(a.random, -math.Expm1(-bits*raid.UnreadablePerBit)) {
-			a.config.Unreadable()
+			a.config.Unreadable(target)
 		}
 	})
 }

@@ -2,6 +2,7 @@ package device
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 
@@ -50,6 +51,8 @@ func (r RAID) Validate() error {
 		return fmt.Errorf("a chunk of %d bytes is not a whole number of 4 KiB blocks", r.ChunkBytes)
 	case r.OffsetBytes < 0 || r.OffsetBytes%env.BlockBytes != 0:
 		return fmt.Errorf("an offset of %d bytes is not a whole number of 4 KiB blocks", r.OffsetBytes)
+	case r.MemberBytes < 0 || r.RebuildBytesPerSecond < 0 || r.Resync < 0 || r.UnreadablePerBit < 0:
+		return errors.New("the sizes, rates and times of an array cannot be negative")
 	}
 	return nil
 }

@@ -182,15 +182,20 @@ func (d *Disk) linkedFiles(pattern string) []*inode {
 	return slices.DeleteFunc(slices.Clone(d.inodes), func(n *inode) bool { return !n.linked || !matches(pattern, n.name) })
 }
 
-// pickBlock picks evenly among the written blocks in a part of some files. The file is nil
-// if there are none.
-func (d *Disk) pickBlock(files []*inode, part extent) (picked *inode, pickedIndex int64) {
+func anyAddress(int64) bool { return true }
+
+// pickBlock picks evenly among the written blocks in a part of some files whose addresses on
+// the array are eligible. The file is nil if there are none.
+func (d *Disk) pickBlock(files []*inode, part extent, eligible func(int64) bool) (picked *inode, pickedIndex int64) {
 	first, limit := part.blocks()
 	seen := 0
 	for _, n := range files {
 		for index := range n.image.Written(first) {
 			if index >= limit {
 				break
+			}
+			if !eligible(n.address + index*env.BlockBytes) {
+				continue
 			}
 			if seen++; d.fate.IntN(seen) == 0 {
 				picked, pickedIndex = n, index
@@ -202,7 +207,7 @@ func (d *Disk) pickBlock(files []*inode, part extent) (picked *inode, pickedInde
 
 // damage strikes the media. The page cache is taken to have dropped the block by then.
 func (d *Disk) damage(fault Fault, files []*inode, part extent) {
-	n, index := d.pickBlock(files, part)
+	n, index := d.pickBlock(files, part, anyAddress)
 	if n == nil {
 		return
 	}
@@ -217,8 +222,6 @@ func (d *Disk) damage(fault Fault, files []*inode, part extent) {
 		n.mark(index, unreadable)
 		d.record(BadSector, n, blockExtent(index))
 	default:
-		n.mark(index, latent)
-		d.record(LatentSector, n, blockExtent(index))
-		d.exposeLatent(n, index)
+		d.spoilMember(n, index)
 	}
 }

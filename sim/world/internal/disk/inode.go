@@ -40,6 +40,8 @@ type inode struct {
 	image blocks.Image
 	// unflushed can undo, newest first, all that is in image but not yet on the media.
 	unflushed []change
+	// lastExtending is the last write that was the first to one of its blocks.
+	lastExtending uint64
 	// sectors marks the blocks that have a bad sector.
 	sectors map[int64]sectorState
 
@@ -57,15 +59,18 @@ type change struct {
 type sectorState int
 
 const (
-	readable sectorState = iota
 	// latent is unreadable on one member, which the array can still make up for.
-	latent
+	latent sectorState = iota + 1
 	unreadable
 )
 
 // store puts a block in the drive's cache, and takes it over. Writing heals a bad sector.
 func (n *inode) store(write uint64, index int64, block *blocks.Block) {
-	n.unflushed = append(n.unflushed, change{write, index, n.image.Swap(index, block)})
+	before := n.image.Swap(index, block)
+	if before == nil {
+		n.lastExtending = write
+	}
+	n.unflushed = append(n.unflushed, change{write, index, before})
 	delete(n.sectors, index)
 }
 
@@ -75,12 +80,16 @@ func (n *inode) flush(last uint64) {
 	for ; count < len(n.unflushed) && n.unflushed[count].write <= last; count++ {
 		n.unflushed[count].before.Free()
 	}
-	n.unflushed = slices.Delete(n.unflushed, 0, count)
+	if clear(n.unflushed[:count]); count == len(n.unflushed) {
+		n.unflushed = n.unflushed[:0]
+	} else {
+		n.unflushed = n.unflushed[count:]
+	}
 }
 
 // needsJournal reports whether a sync has more to commit than data.
 func (n *inode) needsJournal() bool {
-	return n.size != n.durableSize || slices.ContainsFunc(n.unflushed, func(c change) bool { return c.before == nil })
+	return n.size != n.durableSize || len(n.unflushed) > 0 && n.unflushed[0].write <= n.lastExtending
 }
 
 // replay undoes every unflushed change and then does each again, oldest first, storing what

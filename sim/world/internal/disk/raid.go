@@ -79,12 +79,22 @@ func (d *Disk) exposeLatent(n *inode, index int64) {
 }
 
 // rebuildMetBadSector puts the sector anywhere in the file system, so most often in free space.
-func (d *Disk) rebuildMetBadSector() {
+func (d *Disk) rebuildMetBadSector(member int) {
 	if sched.Chance(d.fate, float64(d.UsedBytes())/float64(max(d.config.CapacityBytes, 1))) {
-		d.damage(LatentSector, d.linkedFiles(""), everything)
-	} else {
-		d.record(LatentSector, nil, extent{})
+		read := func(address int64) bool { return d.array.RebuildReads(member, address) }
+		if n, index := d.pickBlock(d.linkedFiles(""), everything, read); n != nil {
+			d.spoilMember(n, index)
+			return
+		}
 	}
+	d.record(LatentSector, nil, extent{})
+}
+
+// spoilMember makes a block unreadable on one member.
+func (d *Disk) spoilMember(n *inode, index int64) {
+	n.mark(index, latent)
+	d.record(LatentSector, n, blockExtent(index))
+	d.exposeLatent(n, index)
 }
 
 // rebuilt heals the latent errors, since a rebuild reads everything and rewrites what it must.

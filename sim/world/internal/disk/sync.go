@@ -77,7 +77,7 @@ func (d *Disk) flush(process *sched.Scope, n *inode, journal bool, commit func()
 func (d *Disk) postpone(sync *ignoredSync) {
 	d.ignored = append(d.ignored, sync)
 	d.sched.After(d.kernel, d.config.Destage, func() {
-		d.ignored = without(d.ignored, sync)
+		d.ignored = d.ignored[1:]
 		sync.commit()
 	})
 }

@@ -141,8 +141,10 @@ func (d *Disk) reachDrive(w *write) {
 // misdirect picks the wrong place for a write: on top of other data, or else in free space.
 func (d *Disk) misdirect(w *write) (victim *inode, first int64) {
 	d.record(MisdirectedWrite, w.inode, w.extent)
-	victim, first = d.pickBlock(d.linkedFiles(""), everything)
-	if victim == nil || victim == w.inode && first == w.offset/env.BlockBytes {
+	victim, first = d.pickBlock(d.linkedFiles(""), everything, func(address int64) bool {
+		return address != w.inode.address+w.offset
+	})
+	if victim == nil {
 		w.keep(0)
 		return w.inode, 0
 	}

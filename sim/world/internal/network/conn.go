@@ -111,7 +111,8 @@ func (c *conn) pump() {
 	if c.phase == unannounced {
 		return
 	}
-	for c.phase == serving && c.readFrame() {
+	for more := true; more; {
+		more = c.phase == serving && c.readFrame()
 	}
 	c.writeReplies()
 	if !c.listener.process.Alive() || c.phase == ended {

@@ -98,10 +98,10 @@ func (p *Peer) connect(l *listener, answer time.Duration) {
 func (p *Peer) receive() {
 	s := p.socket
 	if data := s.unread(); len(data) > 0 && !p.paused {
+		s.consume(len(data))
 		if p.handler.Data != nil {
 			p.handler.Data(data)
 		}
-		s.consume(len(data))
 	}
 	switch {
 	case len(s.unread()) > 0:
@@ -155,8 +155,7 @@ func (p *Peer) CloseWrite() {
 // Close hangs up after what was written, and reads no more.
 func (p *Peer) Close() {
 	if !p.socket.closed {
-		p.socket.closed = true
-		p.socket.end(hungUp)
+		p.socket.close()
 	}
 }
 
