@@ -1,0 +1,4 @@
+// Package architecture holds only tests. They keep the module's imports running one way, and
+// keep the core deterministic: the same events in the same order must give the same bytes
+// out, or a seed that fails in the simulator could not be run again.
+package architecture
