@@ -39,14 +39,15 @@ func (f framing) cut(input io.Reader, bytesMax int) iter.Seq2[[]byte, error] {
 		for first := true; ; first = false {
 			line, readErr := readLine(reader, bytesMax+len(utf8Mark+"\r\n"))
 			record, err := f.record(line, first, bytesMax)
+			last := errors.Is(readErr, io.EOF)
 			switch {
-			case readErr != nil && readErr != io.EOF:
+			case readErr != nil && !last:
 				yield(nil, readErr)
 				return
 			case err != nil:
 				yield(nil, err)
 				return
-			case record == nil || !yield(record, nil) || readErr == io.EOF:
+			case record == nil || !yield(record, nil) || last:
 				return
 			}
 		}
