@@ -19,8 +19,8 @@ import (
 const (
 	valueBytesMax = 4096
 	storesMax     = 16
-	// BatchBytesLimit is the highest max.message.bytes.
-	BatchBytesLimit = 100 * units.MiB
+	// batchBytesLimit bounds max.message.bytes, so that a batch always fits in a segment.
+	batchBytesLimit = 32 * units.MiB
 	never           = "9223372036854775807"
 )
 
@@ -65,8 +65,8 @@ var effective = []Definition{
 		Doc: "How many bytes each partition keeps. -1 sets no limit.",
 		set: number(math.MinInt64, math.MaxInt64, func(t *Topic, n int64) { t.RetentionBytes = max(n, Unlimited) })},
 	{Name: "max.message.bytes", Type: kmsg.ConfigTypeInt, Default: "1048588",
-		Doc: "The largest batch of records that is accepted, as it is sent.",
-		set: number(0, math.MaxInt32, func(t *Topic, n int64) { t.BatchBytesMax = min(n, BatchBytesLimit) })},
+		Doc: "The largest batch of records that is accepted, as it is sent. No batch may exceed 32 MiB.",
+		set: number(0, math.MaxInt32, func(t *Topic, n int64) { t.BatchBytesMax = min(n, batchBytesLimit) })},
 	{Name: "message.timestamp.type", Type: kmsg.ConfigTypeString, Default: "CreateTime",
 		Doc: "Whether records keep the producer's time (CreateTime) or get the broker's (LogAppendTime).",
 		set: choice([]string{"CreateTime", "LogAppendTime"}, func(t *Topic, at int) { t.AppendTime = at == 1 })},

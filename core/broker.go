@@ -1,0 +1,158 @@
+// Package core is the broker: a deterministic state machine over the drivers of package env.
+//
+// It runs on one logical thread, and the same events in the same order give the same bytes out.
+// Package cluster joins it to a master. To run one, use package io/server.
+package core
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/auth"
+	"github.com/sluice/sluice/core/internal/frame"
+	"github.com/sluice/sluice/core/internal/group"
+	"github.com/sluice/sluice/core/internal/journal"
+	"github.com/sluice/sluice/core/internal/kafka"
+	"github.com/sluice/sluice/core/internal/memory"
+	"github.com/sluice/sluice/core/internal/partition"
+	"github.com/sluice/sluice/core/internal/store"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+// Broker owns partitions and groups, and serves them to Kafka clients.
+type Broker struct {
+	env      env.Env
+	config   Config
+	self     meta.Broker
+	listener env.Listener
+	server   *kafka.Server
+
+	master     meta.Master
+	partitions *partition.Set
+	groups     *group.Coordinator
+	offsets    *journal.Journal
+}
+
+// NewBroker binds the broker's port, so that a busy one is known before any disk is touched.
+// Clients that connect wait until Start has finished.
+func NewBroker(e env.Env, config Config) (*Broker, error) {
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
+	b := &Broker{env: e, config: config}
+	b.server = kafka.NewServer(e, kafka.Config{Node: config.Node, Budget: memory.Split(config.MemoryBytes), Policies: config.Policies,
+		AutoCreateTopics: config.AutoCreateTopics, DefaultPartitions: config.DefaultPartitions, Authoriser: auth.Open{}})
+	var err error
+	if b.listener, err = e.Network.Listen(config.Listen, b.server, b.server.Limits()); err != nil {
+		return nil, err
+	}
+	if b.self, err = advertised(config.Node, cmp.Or(config.Advertise, b.listener.Address())); err != nil {
+		b.listener.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+// Address is the host and port that the broker is bound to.
+func (b *Broker) Address() string { return b.listener.Address() }
+
+// Start recovers the data directories, tells the master what was lost, and then serves. Home is
+// the directory for the groups' offsets. Stop is due even after an error.
+func (b *Broker) Start(t *env.Task, master meta.Master, home env.Disk, disks []env.Disk) error {
+	budget := memory.Split(b.config.MemoryBytes)
+	b.master = master
+	b.groups = group.New(b.env, master, b.config.Node, group.Limits{MemoryBytes: budget.Groups})
+	if err := b.openOffsets(t, home); err != nil {
+		return err
+	}
+	b.partitions = partition.NewSet(b.env, master, partition.Config{Budget: budget, SegmentBytes: b.config.SegmentBytes,
+		BufferBytes: b.config.BufferBytes, Policies: b.config.Policies, Policy: b.config.Flush, Cap: b.config.MaxExposed})
+	if err := b.mount(t, disks); err != nil {
+		return err
+	}
+	if err := b.register(t); err != nil {
+		return err
+	}
+	b.partitions.Start()
+	b.groups.Start(b.offsets)
+	b.server.Start(master, b.partitions, b.groups)
+	b.listener.Start()
+	return nil
+}
+
+func (b *Broker) openOffsets(t *env.Task, home env.Disk) (err error) {
+	state := b.master.State()
+	b.offsets, err = journal.Open(t, journal.Config{Env: b.env, Disk: home, Name: groupsJournal, Cluster: state.Cluster,
+		SegmentBytes: b.config.JournalBytes}, b.groups)
+	if err != nil {
+		return err
+	}
+	if b.offsets.Damaged() || b.offsets.Blank() && state.Broker(b.config.Node) != nil {
+		b.env.Log.Error("the groups' offsets are damaged or missing: some groups may resume from older offsets, or have none",
+			"directory", home.Name())
+	}
+	return b.offsets.Start(t)
+}
+
+// mount goes on without a directory whose disk fails, but not with one that is a mistake.
+func (b *Broker) mount(t *env.Task, disks []env.Disk) error {
+	var failures []error
+	for _, disk := range disks {
+		err := b.partitions.Mount(t, disk)
+		if errors.Is(err, store.ErrForeign) || errors.Is(err, frame.ErrNewer) {
+			return err
+		}
+		if err != nil {
+			failures = append(failures, err)
+		}
+	}
+	if len(b.partitions.SharedStores()) == 0 {
+		return cmp.Or(failures...)
+	}
+	for _, err := range failures {
+		b.env.Log.Error("a store cannot be opened, so its partitions are offline", "cause", err)
+	}
+	return nil
+}
+
+func (b *Broker) register(t *env.Task) error {
+	command := meta.Command{Register: &meta.Register{Broker: b.self, Stores: b.partitions.SharedStores()}}
+	if _, err := env.Await(t, func(done func(meta.Result, error)) { b.master.Propose(command, done) }); err != nil {
+		return fmt.Errorf("register with the master: %w", err)
+	}
+	if absent := b.absentPartitions(); absent > 0 {
+		b.env.Log.Error("partitions are offline because their data directory is not among those given, or is not mounted", "partitions", absent)
+	}
+	return nil
+}
+
+// ErrUnknownDirectory is Release's answer to a name that is not one of the broker's directories.
+var ErrUnknownDirectory = partition.ErrUnknownDirectory
+
+// Release lifts the fences of a data directory, by recovering it as a restart would.
+func (b *Broker) Release(t *env.Task, directory string) error {
+	err := b.partitions.Release(t, directory)
+	if errors.Is(err, ErrUnknownDirectory) {
+		return err
+	}
+	return cmp.Or(err, b.register(t))
+}
+
+// Stop answers the requests that are under way and syncs every store. After it, a restart finds
+// nothing to enter in the ledger, unless a store was fenced.
+func (b *Broker) Stop(t *env.Task) {
+	b.listener.Close()
+	b.server.Quiesce()
+	if b.groups != nil {
+		b.groups.Stop()
+	}
+	if b.partitions != nil {
+		b.partitions.Close(t)
+	}
+	if b.offsets != nil {
+		_ = b.offsets.Close(t) // A failure was logged when it fenced the journal.
+	}
+	b.server.Close(t)
+}

@@ -1,0 +1,177 @@
+package batch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/snappy"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/sluice/sluice/internal/units"
+)
+
+// Codec is a kind of compression, by Kafka's number for it.
+type Codec uint8
+
+// The codecs.
+const (
+	Uncompressed Codec = iota
+	Gzip
+	Snappy
+	LZ4
+	Zstd
+)
+
+const (
+	// inflatedBytesMax bounds the time that the batches of one request can take to check.
+	inflatedBytesMax = 512 * units.MiB
+	// historyBytesMax bounds what a codec must hold at once: a zstd window or a snappy block.
+	historyBytesMax = 32 * units.MiB
+	windowBytes     = 128 * units.KiB
+	// keptBytesMax is the largest snappy block whose buffer is kept for the next batch.
+	keptBytesMax = 2 * units.MiB
+)
+
+var errInflated = fmt.Errorf("%w: a request may inflate to at most %s, and a snappy block to %s",
+	ErrTooLarge, units.Bytes(inflatedBytesMax), units.Bytes(historyBytesMax))
+
+// Reader looks inside batches, and keeps the codecs' workspaces from one to the next. It is
+// for one thread at a time. The zero value is ready to use.
+type Reader struct {
+	inflated   int64
+	compressed bytes.Reader
+	window     []byte
+	gzip       *gzip.Reader
+	lz4        *lz4.Reader
+	zstd       *zstd.Decoder
+	snappy     snappyReader
+}
+
+// Reset begins a new request, with its own bound on how far batches may inflate.
+func (r *Reader) Reset() { r.inflated = 0 }
+
+func (r *Reader) open(b Batch) (cursor, error) {
+	records := b[HeaderBytes:]
+	if b.Codec() == Uncompressed {
+		return cursor{window: records, taken: int64(len(records))}, nil
+	}
+	if r.inflated >= inflatedBytesMax {
+		return cursor{}, errInflated
+	}
+	source, err := r.inflate(b.Codec(), records)
+	if err != nil {
+		return cursor{}, fmt.Errorf("%w: it does not decompress: %w", ErrInvalid, err)
+	}
+	if r.window == nil {
+		r.window = make([]byte, windowBytes)
+	}
+	return cursor{source: source, scratch: r.window, takenMax: inflatedBytesMax - r.inflated}, nil
+}
+
+// close lets go of the batch, whose memory is lent, and of any outsize workspace.
+func (r *Reader) close(c *cursor) {
+	if c.scratch != nil {
+		r.inflated += c.taken
+	}
+	r.compressed.Reset(nil)
+	r.snappy.reset(nil)
+}
+
+func (r *Reader) inflate(codec Codec, records []byte) (io.Reader, error) {
+	r.compressed.Reset(records)
+	switch codec {
+	case Gzip:
+		if r.gzip == nil {
+			r.gzip = new(gzip.Reader)
+		}
+		return r.gzip, r.gzip.Reset(&r.compressed)
+	case Snappy:
+		r.snappy.reset(records)
+		return &r.snappy, nil
+	case LZ4:
+		if r.lz4 == nil {
+			r.lz4 = lz4.NewReader(nil)
+		}
+		r.lz4.Reset(&r.compressed)
+		return r.lz4, nil
+	case Zstd:
+		if r.zstd == nil {
+			// With a concurrency of one the decoder starts no goroutine.
+			decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true),
+				zstd.WithDecoderMaxWindow(historyBytesMax), zstd.WithDecoderMaxMemory(historyBytesMax))
+			if err != nil {
+				return nil, err
+			}
+			r.zstd = decoder
+		}
+		return r.zstd, r.zstd.Reset(&r.compressed)
+	}
+	return nil, fmt.Errorf("there is no codec %d", codec)
+}
+
+// snappyReader reads both forms that clients send: one raw block, or Java's header followed
+// by blocks that each come after their length.
+type snappyReader struct {
+	rest   []byte
+	framed bool
+	block  []byte
+	unread []byte
+}
+
+const (
+	xerialMagic       = "\x82SNAPPY\x00"
+	xerialHeaderBytes = 16
+)
+
+func (s *snappyReader) reset(records []byte) {
+	s.rest, s.unread = records, nil
+	s.framed = len(records) >= xerialHeaderBytes && bytes.HasPrefix(records, []byte(xerialMagic))
+	if s.framed {
+		s.rest = records[xerialHeaderBytes:]
+	}
+	if cap(s.block) > keptBytesMax {
+		s.block = nil
+	}
+}
+
+func (s *snappyReader) Read(into []byte) (int, error) {
+	for len(s.unread) == 0 {
+		if err := s.nextBlock(); err != nil {
+			return 0, err
+		}
+	}
+	n := copy(into, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+func (s *snappyReader) nextBlock() error {
+	if len(s.rest) == 0 {
+		return io.EOF
+	}
+	size := int64(len(s.rest))
+	if s.framed {
+		if size < 4 || int64(order.Uint32(s.rest)) > size-4 {
+			return io.ErrUnexpectedEOF
+		}
+		size, s.rest = int64(order.Uint32(s.rest)), s.rest[4:]
+	}
+	compressed := s.rest[:size]
+	s.rest = s.rest[size:]
+
+	// No block inflates 22 times, so a higher claim is refused before it is allocated.
+	claimed, err := snappy.DecodedLen(compressed)
+	switch {
+	case err != nil || claimed > 22*len(compressed):
+		return errors.New("a snappy block states an impossible length")
+	case claimed > historyBytesMax:
+		return errInflated
+	}
+	s.block, err = snappy.DecodeStrict(s.block[:cap(s.block)], compressed)
+	s.unread = s.block
+	return err
+}

@@ -1,0 +1,183 @@
+package partition
+
+import (
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/frame"
+	"github.com/sluice/sluice/core/internal/index"
+	"github.com/sluice/sluice/core/internal/source"
+	"github.com/sluice/sluice/core/internal/store"
+	"github.com/sluice/sluice/internal/cover"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+// batchesPerReadMax bounds the work and the bookkeeping of one read of tiny batches.
+const batchesPerReadMax = 8192
+
+var (
+	markCopied  = cover.New("partition: a read copies because too much of the cache is pinned")
+	markMissing = cover.New("partition: a read finds offsets missing from the index")
+)
+
+// Read serves from the tail cache without copying, and otherwise from the disk.
+func (p *Partition) Read(offset meta.Offset, limit int, reply *source.Reply, done func(source.Records, error)) {
+	from, err := p.readable(offset)
+	if err != nil || from >= p.visible {
+		done(source.Records{}, err)
+		return
+	}
+	if recent := p.log.index.Recent(p.Key, from); len(recent) > 0 {
+		pick := p.newPick(from, limit, reply)
+		count := 0
+		for count < len(recent) && pick.accepts(recent[count]) {
+			count++
+		}
+		if records, cached := p.fromCache(recent[:count], reply); cached {
+			done(records, nil)
+			return
+		}
+	}
+	p.log.set.env.Tasks.Go(func(t *env.Task) { done(p.read(t, offset, limit, reply)) })
+}
+
+// readable gives the first offset from offset on that is not in the ledger. What is in the
+// ledger is never served, even if a later read of the disk happens to succeed.
+func (p *Partition) readable(offset meta.Offset) (meta.Offset, error) {
+	switch {
+	case p.closed:
+		return 0, source.ErrClosed
+	case offset < p.placement.Start || offset > p.next:
+		return 0, source.ErrOutOfRange
+	case p.log.directory.readErr != nil:
+		return 0, p.log.directory.readErr
+	}
+	if gap, lost := p.placement.GapAt(offset); lost {
+		return gap.Last + 1, nil
+	}
+	return offset, nil
+}
+
+func (p *Partition) read(t *env.Task, offset meta.Offset, limit int, reply *source.Reply) (source.Records, error) {
+	for {
+		from, err := p.readable(offset)
+		if err != nil || from >= p.visible {
+			return source.Records{}, err
+		}
+		entries, next, err := p.locate(t, from, p.newPick(from, limit, reply))
+		if err != nil {
+			return source.Records{}, p.readFailed(t, err)
+		}
+		if next.Base > from {
+			markMissing.Hit()
+			err = p.report(t, damage(p.Key, from, next.Base, p.log.index.Began(t, next.Position.Segment()), next.Arrived))
+		} else {
+			var records source.Records
+			var spoiled bool
+			if records, spoiled, err = p.load(t, entries, reply); !spoiled {
+				return records, err
+			}
+			err = p.report(t, damage(p.Key, next.Base, next.End(), next.Arrived, next.Arrived))
+		}
+		if err != nil {
+			return source.Records{}, err
+		}
+	}
+}
+
+// locate returns the batches that pick accepts, and the first batch that reaches past from. If
+// there is none, that has the base at which one would have had to end.
+func (p *Partition) locate(t *env.Task, from meta.Offset, pick *pick) (entries []index.Entry, next index.Entry, err error) {
+	next = index.Entry{Base: p.visible, Position: frame.At(p.log.store.Active(), 0), Arrived: p.log.set.wall()}
+	err = p.log.index.Walk(t, p.Key, index.From(from), func(entry index.Entry) bool {
+		if len(entries) == 0 && entry.Base < next.Base {
+			next = entry
+		}
+		if !pick.accepts(entry) {
+			return false
+		}
+		entries = append(entries, entry)
+		return true
+	})
+	return entries, next, err
+}
+
+// pick chooses the batches of one read: visible, without a gap, and within the limits.
+type pick struct {
+	reply        *source.Reply
+	next, stop   meta.Offset
+	limit        int
+	bytes, count int
+}
+
+func (p *Partition) newPick(from meta.Offset, limit int, reply *source.Reply) *pick {
+	stop := p.visible
+	if gap, found := p.placement.GapFrom(from); found {
+		stop = min(stop, gap.First)
+	}
+	return &pick{reply: reply, next: from, stop: stop, limit: limit}
+}
+
+func (k *pick) accepts(entry index.Entry) bool {
+	if entry.Base > k.next || entry.Base >= k.stop || k.count == batchesPerReadMax || !k.reply.Allows(k.bytes, int(entry.Size), k.limit) {
+		return false
+	}
+	k.next, k.bytes, k.count = entry.End(), k.bytes+int(entry.Size), k.count+1
+	return true
+}
+
+// fromCache takes as many of the entries as are in memory, unless the first is not.
+func (p *Partition) fromCache(entries []index.Entry, reply *source.Reply) (records source.Records, cached bool) {
+	records.More = true
+	var pinned *store.Chunk
+	for i, entry := range entries {
+		data, chunk := p.log.store.Cached(entry.Position.Add(frame.EntryHeaderBytes), int(entry.Size))
+		if data == nil && i == 0 {
+			return source.Records{}, false
+		}
+		if data == nil {
+			break
+		}
+		if chunk != pinned && !chunk.Pin() {
+			p.copyFromCache(entries[i:], reply, &records)
+			break
+		}
+		if chunk != pinned {
+			reply.Hold(chunk)
+			pinned = chunk
+		}
+		p.give(&records, entry, data)
+	}
+	reply.Claim(records.Bytes)
+	return records, true
+}
+
+func (p *Partition) copyFromCache(entries []index.Entry, reply *source.Reply, records *source.Records) {
+	markCopied.Hit()
+	var buffer []byte
+	for len(entries) > 0 {
+		if buffer = reply.Buffer(bytesOf(entries)); buffer != nil {
+			break
+		}
+		entries = entries[:len(entries)/2]
+	}
+	for _, entry := range entries {
+		data, _ := p.log.store.Cached(entry.Position.Add(frame.EntryHeaderBytes), int(entry.Size))
+		if data == nil {
+			return
+		}
+		p.give(records, entry, buffer[:copy(buffer, data)])
+		buffer = buffer[len(data):]
+	}
+}
+
+func (p *Partition) give(records *source.Records, entry index.Entry, data []byte) {
+	records.Parts = append(records.Parts, data)
+	records.Bytes += len(data)
+	records.More = entry.End() < p.End()
+}
+
+func bytesOf(entries []index.Entry) (total int) {
+	for _, entry := range entries {
+		total += int(entry.Size)
+	}
+	return total
+}

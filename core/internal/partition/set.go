@@ -1,0 +1,165 @@
+package partition
+
+import (
+	"slices"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/flush"
+	"github.com/sluice/sluice/core/internal/index"
+	"github.com/sluice/sluice/core/internal/memory"
+	"github.com/sluice/sluice/core/internal/producer"
+	"github.com/sluice/sluice/core/internal/setting"
+	"github.com/sluice/sluice/core/internal/source"
+	"github.com/sluice/sluice/core/internal/store"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+// Config is what the stores of a broker have in common.
+type Config struct {
+	Budget       memory.Budget
+	SegmentBytes int64
+	BufferBytes  int64
+	Policies     flush.Catalog
+	Policy       string
+	Cap          flush.Cap
+}
+
+// Set is the partitions of one broker. It opens and closes them as the master decides.
+type Set struct {
+	env    env.Env
+	master meta.Master
+	config Config
+	closed bool
+
+	directories []*directory
+	logs        []*log
+	topics      []*topic
+	byID        map[meta.TopicID]*topic
+
+	tail                    *store.Cache
+	indexes                 *index.Cache
+	replies                 *memory.Pool
+	producers, producersMax int
+}
+
+// topic is a topic that has had partitions open on this broker.
+type topic struct {
+	record   *meta.Topic
+	settings *setting.Topic
+	// partitions has nil for each that is not open here.
+	partitions []*Partition
+	swept      env.Instant
+}
+
+// NewSet returns a set with no directories yet.
+func NewSet(e env.Env, master meta.Master, config Config) *Set {
+	return &Set{env: e, master: master, config: config, byID: map[meta.TopicID]*topic{},
+		tail: store.NewCache(config.Budget.Tail), indexes: index.NewCache(config.Budget.Index),
+		replies: memory.NewPool(config.Budget.Replies), producersMax: int(config.Budget.Producers / producer.StateBytes)}
+}
+
+// Start follows the master and applies retention from now on.
+func (s *Set) Start() {
+	s.master.Subscribe(s.changed)
+	s.env.Tasks.Go(s.sweep)
+}
+
+// Get returns nil unless the partition is open here.
+func (s *Set) Get(key meta.Key) *Partition {
+	t := s.byID[key.Topic]
+	if t == nil || key.Index < 0 || int(key.Index) >= len(t.partitions) {
+		return nil
+	}
+	if p := t.partitions[key.Index]; p != nil && p.log.serving {
+		return p
+	}
+	return nil
+}
+
+// NewReply returns room for the reads of one fetch. No reply may take more than a quarter of
+// the memory for replies, whatever limit it asks for.
+func (s *Set) NewReply(limit int) *source.Reply {
+	return source.NewReply(s.replies, min(limit, int(s.replies.Limit()/4)))
+}
+
+// MemoryBytes is what the buffers and caches hold now.
+func (s *Set) MemoryBytes() int64 {
+	return s.tail.Held() + s.indexes.Held() + s.replies.Held() + int64(s.producers)*producer.StateBytes
+}
+
+// Close finishes the appends that have their offsets, and leaves every store synced.
+func (s *Set) Close(t *env.Task) {
+	s.closed = true
+	for _, d := range s.directories {
+		d.exclusively(t, func() { d.unmount(t) })
+	}
+}
+
+func (s *Set) topicOf(record *meta.Topic) *topic {
+	t := s.byID[record.ID]
+	if t == nil {
+		t = &topic{record: record, swept: s.env.Clock.Now()}
+		s.byID[record.ID], s.topics = t, append(s.topics, t)
+		s.readSettings(t)
+	}
+	t.partitions = append(t.partitions, make([]*Partition, len(record.Partitions)-len(t.partitions))...)
+	return t
+}
+
+func (s *Set) readSettings(t *topic) {
+	var err error
+	if t.settings, err = setting.Parse(t.record.Config); err != nil {
+		s.env.Log.Warn("a topic setting is not understood, so its default applies", "topic", t.record.Name, "cause", err)
+	}
+}
+
+func (s *Set) changed(id meta.TopicID) {
+	if s.closed {
+		return
+	}
+	record := s.master.State().Topic(id)
+	if record == nil {
+		s.forget(id)
+	} else {
+		s.readSettings(s.topicOf(record))
+		s.openPlaced(record)
+	}
+	for _, d := range s.directories {
+		d.follow(id)
+	}
+}
+
+// openPlaced opens each partition of a topic whose store is open.
+func (s *Set) openPlaced(record *meta.Topic) {
+	t := s.topicOf(record)
+	for at, placement := range record.Partitions {
+		if t.partitions[at] != nil {
+			continue
+		}
+		if l := s.logOf(placement.Store); l != nil {
+			l.open(record, meta.Index(at))
+		}
+	}
+}
+
+func (s *Set) logOf(id meta.StoreID) *log {
+	if at := slices.IndexFunc(s.logs, func(l *log) bool { return l.store.ID() == id }); at >= 0 {
+		return s.logs[at]
+	}
+	return nil
+}
+
+func (s *Set) forget(id meta.TopicID) {
+	for _, l := range s.logs {
+		l.drop(id)
+	}
+	delete(s.byID, id)
+	s.topics = slices.DeleteFunc(s.topics, func(t *topic) bool { return t.record.ID == id })
+}
+
+func (s *Set) propose(t *env.Task, command meta.Command) error {
+	_, err := env.Await(t, func(done func(meta.Result, error)) { s.master.Propose(command, done) })
+	return err
+}
+
+func (s *Set) wall() meta.Timestamp { return meta.TimestampOf(s.env.Clock.Wall()) }

@@ -1,0 +1,231 @@
+// Package producer keeps, for one partition, what makes idempotent producers' retries safe.
+package producer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/core/internal/batch"
+	"github.com/sluice/sluice/internal/cover"
+	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/wire"
+)
+
+const (
+	// recentMax is the most batches that a Kafka client has in flight to one partition.
+	recentMax = 5
+	// Expiry is how long an idle producer is remembered, as in Kafka.
+	Expiry = 24 * time.Hour
+	// StateBytes is about what one producer costs on one partition.
+	StateBytes  = 200
+	refusalsMax = 1024
+)
+
+// Why a batch is refused.
+var (
+	ErrOutOfOrder = errors.New("the batch is out of sequence")
+	ErrStaleEpoch = errors.New("the producer has a newer epoch")
+	// ErrOvertaking is passing: the batch can be sent again after the one before it.
+	ErrOvertaking = errors.New("an earlier batch of this producer was refused and has not been sent again")
+)
+
+var (
+	markJump       = cover.New("producer: a sequence jumps over a gap")
+	markDuplicate  = cover.New("producer: a retry is recognised")
+	markOvertaking = cover.New("producer: a batch may not overtake a refused one")
+)
+
+// Set is the producers of one partition. The zero value is empty.
+type Set struct {
+	// states is sorted by id.
+	states   []*state
+	refusals []refusal
+}
+
+type state struct {
+	id    meta.ProducerID
+	epoch batch.ProducerEpoch
+	seen  meta.Timestamp
+	// recent has the latest batch last, and is never empty.
+	recent []Stored
+}
+
+// Stored is a batch that a producer may send again.
+type Stored struct {
+	Base     meta.Offset
+	sequence batch.Sequence
+	count    int32
+}
+
+type refusal struct {
+	id       meta.ProducerID
+	epoch    batch.ProducerEpoch
+	sequence batch.Sequence
+}
+
+// History is what a partition's past means for its producers.
+type History struct {
+	// Virgin means that no offset has been used.
+	Virgin bool
+	// Resume is the offset after the last gap that a restart left, or zero.
+	Resume meta.Offset
+}
+
+// Len is the number of producers.
+func (s *Set) Len() int { return len(s.states) }
+
+func (s *Set) find(id meta.ProducerID) (int, bool) {
+	return slices.BinarySearchFunc(s.states, id, func(state *state, id meta.ProducerID) int { return cmp.Compare(state.id, id) })
+}
+
+// Check says whether b may be appended, or else gives the stored batch that it repeats.
+func (s *Set) Check(b batch.Batch, history History) (original *Stored, err error) {
+	if b.Producer() < 0 {
+		return nil, nil
+	}
+	at, known := s.find(b.Producer())
+	if known && b.ProducerEpoch() < s.states[at].epoch {
+		return nil, ErrStaleEpoch
+	}
+	if known && b.ProducerEpoch() == s.states[at].epoch {
+		for _, stored := range s.states[at].recent {
+			if stored.sequence == b.Sequence() && stored.count == b.Count() {
+				markDuplicate.Hit()
+				return &stored, nil
+			}
+		}
+	}
+	if s.overtakes(b) {
+		markOvertaking.Hit()
+		return nil, ErrOvertaking
+	}
+	if known {
+		return nil, s.states[at].follows(b, history)
+	}
+	// A producer that has expired may go on from anywhere. But where nothing was ever written,
+	// a later batch must be waiting for a first one that was refused.
+	if history.Virgin && b.Sequence() != 0 {
+		return nil, outOfOrder(b, 0)
+	}
+	return nil, nil
+}
+
+func (p *state) follows(b batch.Batch, history History) error {
+	last := p.recent[len(p.recent)-1]
+	expected := last.sequence.Add(last.count)
+	if b.ProducerEpoch() > p.epoch {
+		expected = 0
+	}
+	switch {
+	case b.Sequence() == expected:
+		return nil
+	case last.Base < history.Resume && isAfter(b.Sequence(), expected):
+		// The batches between were acknowledged and then lost, and no client sends those again.
+		markJump.Hit()
+		return nil
+	}
+	return outOfOrder(b, expected)
+}
+
+func outOfOrder(b batch.Batch, expected batch.Sequence) error {
+	return fmt.Errorf("%w: producer %d sent %d where %d was due", ErrOutOfOrder, b.Producer(), b.Sequence(), expected)
+}
+
+// isAfter allows for sequences that wrap.
+func isAfter(a, b batch.Sequence) bool {
+	ahead := a.Add(-int32(b))
+	return ahead > 0 && ahead < 1<<30
+}
+
+// Refuse notes that b was refused for a passing cause. Until it is sent again the producer's
+// later batches are refused too, or one of them could be taken as a legal jump and leave b
+// with no place to go.
+func (s *Set) Refuse(b batch.Batch) {
+	if b.Producer() < 0 || s.overtakes(b) {
+		return
+	}
+	s.forgive(b.Producer())
+	if len(s.refusals) == refusalsMax {
+		s.refusals = slices.Delete(s.refusals, 0, 1)
+	}
+	s.refusals = append(s.refusals, refusal{b.Producer(), b.ProducerEpoch(), b.Sequence()})
+}
+
+func (s *Set) overtakes(b batch.Batch) bool {
+	return slices.ContainsFunc(s.refusals, func(r refusal) bool {
+		return r.id == b.Producer() && r.epoch == b.ProducerEpoch() && isAfter(b.Sequence(), r.sequence)
+	})
+}
+
+func (s *Set) forgive(id meta.ProducerID) {
+	s.refusals = slices.DeleteFunc(s.refusals, func(r refusal) bool { return r.id == id })
+}
+
+// Record notes a batch that has its offsets.
+func (s *Set) Record(b batch.Batch, now meta.Timestamp) {
+	if b.Producer() < 0 {
+		return
+	}
+	s.forgive(b.Producer())
+	at, known := s.find(b.Producer())
+	if !known {
+		s.states = slices.Insert(s.states, at, &state{id: b.Producer(), epoch: b.ProducerEpoch()})
+	}
+	p := s.states[at]
+	if p.epoch != b.ProducerEpoch() {
+		p.epoch, p.recent = b.ProducerEpoch(), p.recent[:0]
+	}
+	if len(p.recent) == recentMax {
+		p.recent = slices.Delete(p.recent, 0, 1)
+	}
+	p.seen, p.recent = now, append(p.recent, Stored{b.Base(), b.Sequence(), b.Count()})
+}
+
+// Expire forgets the producers that have been idle for Expiry.
+func (s *Set) Expire(now meta.Timestamp) {
+	s.states = slices.DeleteFunc(s.states, func(p *state) bool { return int64(now-p.seen) > Expiry.Milliseconds() })
+}
+
+// ForgetOldest forgets the producer that has been idle the longest.
+func (s *Set) ForgetOldest() {
+	oldest := slices.MinFunc(s.states, func(a, b *state) int {
+		return cmp.Compare(a.recent[len(a.recent)-1].Base, b.recent[len(b.recent)-1].Base)
+	})
+	s.states = slices.DeleteFunc(s.states, func(p *state) bool { return p == oldest })
+}
+
+// Encode writes the set as part of a partition's state.
+func (s *Set) Encode(w *wire.Writer) {
+	wire.Put(w, len(s.states))
+	for _, p := range s.states {
+		wire.Put(w, p.id)
+		wire.Put(w, p.epoch)
+		wire.Put(w, p.seen)
+		wire.Put(w, len(p.recent))
+		for _, stored := range p.recent {
+			wire.Put(w, stored.Base)
+			wire.Put(w, stored.sequence)
+			wire.Put(w, stored.count)
+		}
+	}
+}
+
+// Decode reads what Encode wrote.
+func Decode(r *wire.Reader) (s Set) {
+	for range r.Count() {
+		p := &state{id: wire.Get[meta.ProducerID](r), epoch: wire.Get[batch.ProducerEpoch](r), seen: wire.Get[meta.Timestamp](r)}
+		count := r.Count()
+		if count == 0 || count > recentMax {
+			r.Fail()
+			return Set{}
+		}
+		for range count {
+			p.recent = append(p.recent, Stored{wire.Get[meta.Offset](r), wire.Get[batch.Sequence](r), wire.Get[int32](r)})
+		}
+		s.states = append(s.states, p)
+	}
+	return s
+}

@@ -1,0 +1,246 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/frame"
+	"github.com/sluice/sluice/internal/cover"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+var (
+	markTornTail        = cover.New("store: recovery cuts a torn tail")
+	markOlderCheckpoint = cover.New("store: recovery goes back to an older checkpoint")
+	markMissingEnd      = cover.New("store: recovery finds the end of the log missing")
+)
+
+// Found is what a store held when it was opened.
+type Found struct {
+	// Blank means that the store has no frames: it is new, or all of it is gone.
+	Blank bool
+	// Items begins with the last checkpoint that can be read, or else with a hole.
+	Items []frame.Item
+	// Time is no later than the arrival of anything that was cut off.
+	Time meta.Timestamp
+}
+
+// Open recovers a store and writes nothing, so it needs no space and can be interrupted. The
+// owner replays what was found, records any loss, and then calls Start.
+func Open(t *env.Task, config Config) (*Store, Found, error) {
+	s := &Store{config: config, env: config.Env, files: &files{disk: config.Disk}}
+	found, err := s.recover(t)
+	if err != nil {
+		s.files.closeAll()
+		s.closeSegments()
+		return nil, Found{}, fmt.Errorf("open %s: %w", s, err)
+	}
+	return s, found, nil
+}
+
+func (s *Store) recover(t *env.Task) (found Found, err error) {
+	// After a process is killed, names and data can be visible that a power cut would still
+	// take away. Sync before trusting either.
+	if err := t.Do(s.config.Disk.SyncNames); err != nil {
+		return Found{}, fmt.Errorf("sync the directory: %w", err)
+	}
+	if err := s.survey(t); err != nil {
+		return Found{}, err
+	}
+	if s.identityMissing, err = s.identify(t); err != nil {
+		return Found{}, err
+	}
+	seen, first, err := s.scanBack(t)
+	if err != nil {
+		return Found{}, err
+	}
+	found = s.decide(seen, first)
+	if found.Blank {
+		return found, nil
+	}
+	s.file, err = open(t, s.config.Disk, s.fileName(s.Active(), logSuffix))
+	return found, err
+}
+
+func (s *Store) survey(t *env.Task) error {
+	listing, err := list(t, s.config.Disk)
+	for _, file := range listing {
+		name, id, suffix, ok := parseName(file.Name)
+		if !ok || name != s.config.Name {
+			continue
+		}
+		switch suffix {
+		case logSuffix:
+			s.list = append(s.list, segment{id, file.Bytes})
+		case indexSuffix:
+			s.indexed = append(s.indexed, id)
+		case freeSuffix:
+			s.recycled = append(s.recycled, file.Name)
+		}
+	}
+	return err
+}
+
+// scanBack scans from the newest segment to the first one that has a sound checkpoint.
+func (s *Store) scanBack(t *env.Task) (seen scan, first frame.Segment, err error) {
+	for _, segment := range slices.Backward(s.list) {
+		if err := s.syncSegment(t, segment.id); err != nil {
+			return scan{}, 0, err
+		}
+		earlier, err := s.scanSegment(t, segment)
+		if err != nil {
+			return scan{}, 0, err
+		}
+		if len(seen.frames) > 0 {
+			markOlderCheckpoint.Hit()
+		}
+		if len(earlier.frames) > 0 {
+			first = segment.id
+		}
+		seen = scan{append(earlier.frames, seen.frames...), append(earlier.unreadable, seen.unreadable...)}
+		if live := seen.live(); len(live) > 0 && live[0].intact && live[0].Position == frame.At(segment.id, 0) {
+			break
+		}
+	}
+	return seen, first, nil
+}
+
+func (s *Store) syncSegment(t *env.Task, id frame.Segment) error {
+	name := s.fileName(id, logSuffix)
+	file, err := open(t, s.config.Disk, name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := t.Do(file.Sync); err != nil {
+		return fmt.Errorf("sync %s: %w", name, err)
+	}
+	return nil
+}
+
+// decide finds the end of the log, and sets the store up to go on from there.
+func (s *Store) decide(seen scan, first frame.Segment) (found Found) {
+	for _, f := range seen.frames {
+		s.writerID = max(s.writerID, f.Writer)
+	}
+	s.writerID++
+
+	frames, start := seen.live(), frame.At(first, 0)
+	var synced, end frame.Position
+	for _, f := range frames {
+		synced = max(synced, f.Synced)
+	}
+	found.Items, end = follow(frames, start, synced)
+	if end == start {
+		return s.beginBlank()
+	}
+	var capacity int64
+	for _, f := range frames {
+		if f.Position >= end {
+			markTornTail.Hit()
+			break
+		}
+		found.Time, capacity = f.Time, f.Capacity
+	}
+	lost := s.endIsMissing(end, capacity) || tailIsUnreadable(seen, end)
+	s.resumeAt(end)
+	if lost {
+		markMissingEnd.Hit()
+		found.Items = append(found.Items, frame.Hole(end, unknownBytes))
+	}
+	return found
+}
+
+// endIsMissing reports whether the files show that the log once went on beyond end. A spare
+// is named, and an index written, only behind the synced checkpoint of the segment between.
+func (s *Store) endIsMissing(end frame.Position, capacity int64) bool {
+	last, at := end.Segment(), s.place(end.Segment())
+	return at < 0 || s.list[at].bytes < capacity || s.list[len(s.list)-1].id > last+1 ||
+		len(s.indexed) > 0 && s.indexed[len(s.indexed)-1] >= last
+}
+
+// tailIsUnreadable reports whether the log ends only because its next frame cannot be read.
+func tailIsUnreadable(seen scan, end frame.Position) bool {
+	next := end.Add(env.BlockBytes)
+	for _, f := range seen.frames {
+		if f.Position == end {
+			next = f.End()
+		}
+	}
+	return slices.ContainsFunc(seen.unreadable, func(block frame.Position) bool { return end <= block && block < next })
+}
+
+// beginBlank arranges for the first segment to take the newest name that there is.
+func (s *Store) beginBlank() Found {
+	found, before := Found{Blank: true}, frame.Segment(0)
+	if len(s.list) > 0 {
+		before = s.list[len(s.list)-1].id - 1
+	}
+	if before > 0 {
+		found.Items = []frame.Item{frame.Hole(0, unknownBytes)}
+	}
+	s.resumeAt(frame.At(before, 0))
+	s.checkpointed = 0
+	return found
+}
+
+func (s *Store) resumeAt(end frame.Position) {
+	s.next, s.issued, s.synced, s.writerStart = end, end, end, end
+	s.checkpointed = end.Segment()
+	for len(s.list) > 0 && s.list[len(s.list)-1].id > end.Segment() {
+		beyond := s.list[len(s.list)-1].id
+		s.list = s.list[:len(s.list)-1]
+		if beyond == end.Segment()+1 {
+			s.spareExists = true
+		} else {
+			s.recycled = append(s.recycled, s.fileName(beyond, logSuffix))
+		}
+	}
+	if at := s.place(end.Segment()); at >= 0 {
+		s.capacity = env.RoundDown(s.list[at].bytes)
+	}
+}
+
+// Start begins writing. When it returns, the end that recovery chose is durable.
+func (s *Store) Start(t *env.Task, owner Owner) error {
+	s.owner = owner
+	s.arrived.Since = s.env.Clock.Now()
+	if err := s.start(t); err != nil {
+		return fmt.Errorf("start %s: %w", s, err)
+	}
+	return nil
+}
+
+func (s *Store) start(t *env.Task) error {
+	blank := s.file == nil
+	if s.identityMissing {
+		// A store with segments can do without the file, which a full disk would refuse.
+		if err := s.writeIdentity(t); err != nil && blank {
+			return err
+		}
+	}
+	if err := s.removeStrayIndexes(t); err != nil {
+		return err
+	}
+	if blank {
+		return s.RollNow(t)
+	}
+	// This frame overwrites the first of any that were cut off, and disowns the others.
+	s.witness()
+	err := s.Drain(t)
+	s.afterCheckpoint()
+	return err
+}
+
+func (s *Store) removeStrayIndexes(t *env.Task) error {
+	for _, id := range s.indexed {
+		if id >= s.Active() || s.place(id) < 0 {
+			if err := remove(t, s.config.Disk, s.IndexName(id)); err != nil {
+				return err
+			}
+		}
+	}
+	s.indexed = nil
+	return nil
+}
