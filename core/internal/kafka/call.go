@@ -1,0 +1,102 @@
+package kafka
+
+import (
+	"encoding/binary"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/auth"
+	"github.com/sluice/sluice/internal/assert"
+)
+
+// call is one request, from its frame to its reply.
+type call struct {
+	server      *Server
+	api         *api
+	version     int16
+	flexible    bool
+	correlation int32
+	clientID    string
+	// One of request and produce is set.
+	request kmsg.Request
+	produce *produce
+
+	connection *connection
+	principal  auth.Principal
+	release    func()
+
+	answered bool
+	// answer stays nil for a request that has no reply.
+	answer env.Reply
+	// sent, if set, is called once the answer's memory is no longer needed.
+	sent func()
+}
+
+// Deliver is part of env.Message.
+func (c *call) Deliver(conn env.Conn, release func()) {
+	c.connection, c.release = c.server.connections[conn], release
+	c.principal = c.connection.principal
+	c.connection.arrive(c)
+}
+
+func (c *call) start() {
+	if c.produce != nil {
+		c.server.produce(c)
+		return
+	}
+	request := c.request
+	c.request = nil
+	c.api.handle(c.server, c, request)
+	c.release()
+}
+
+// allows is the one step through which every request passes, for each resource that it names.
+func (s *Server) allows(c *call, operation kmsg.ACLOperation, resource auth.Resource) bool {
+	return s.config.Authoriser.Allows(c.principal, operation, resource)
+}
+
+// reply answers the call. The response must share no memory that the loop will change.
+func (c *call) reply(response kmsg.Response) {
+	response.SetVersion(c.version)
+	c.finish(&plainReply{c.header(), response}, nil)
+}
+
+func (c *call) finish(answer env.Reply, sent func()) {
+	assert.That(!c.answered, "a call is answered once")
+	c.answered, c.answer, c.sent = true, answer, sent
+	c.connection.advance()
+}
+
+// header is how a reply begins.
+type header struct {
+	correlation int32
+	tagged      bool
+}
+
+func (c *call) header() header {
+	// A client must be able to read ApiVersions' reply before it knows which versions there are.
+	return header{c.correlation, c.flexible && c.api.key != kmsg.ApiVersions}
+}
+
+// begin leaves room for the frame's length, which setLength fills in.
+func (h header) begin(capacity int) []byte {
+	frame := binary.BigEndian.AppendUint32(make([]byte, 4, capacity), uint32(h.correlation))
+	if h.tagged {
+		frame = append(frame, 0)
+	}
+	return frame
+}
+
+func setLength(frame []byte, total int) { binary.BigEndian.PutUint32(frame, uint32(total-4)) }
+
+type plainReply struct {
+	header   header
+	response kmsg.Response
+}
+
+func (r *plainReply) Encode(parts [][]byte) [][]byte {
+	frame := r.response.AppendTo(r.header.begin(128))
+	setLength(frame, len(frame))
+	return append(parts, frame)
+}

@@ -1,0 +1,133 @@
+package kafka
+
+import (
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/auth"
+	"github.com/sluice/sluice/core/internal/setting"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+const (
+	topicNameBytesMax = 249
+	// useDefault stands for the broker's number of partitions, or of replicas.
+	useDefault = -1
+	// openingMax is how long a reply waits for a new topic's own stores to be created.
+	openingMax   = 5 * time.Second
+	openingPause = 10 * time.Millisecond
+)
+
+// createTopics accepts any replication factor, and keeps one copy.
+func (s *Server) createTopics(c *call, request *kmsg.CreateTopicsRequest) {
+	nameOf := func(topic kmsg.CreateTopicsRequestTopic) string { return topic.Topic }
+	again, asked := repeated(request.Topics, nameOf), distinct(request.Topics, nameOf)
+	s.env.Tasks.Go(func(t *env.Task) {
+		plans := make([]plan, len(asked))
+		for i, topic := range asked {
+			if plans[i].command.CreateTopic, plans[i].err = s.planAsked(c, topic); again[topic.Topic] {
+				plans[i].err = errRepeated
+			}
+		}
+		if !request.ValidateOnly {
+			s.carryOut(t, plans)
+			s.awaitOpening(t, plans)
+		}
+		response := kmsg.NewPtrCreateTopicsResponse()
+		for i, topic := range asked {
+			response.Topics = append(response.Topics, createdTopic(topic.Topic, plans[i]))
+			if plans[i].err == nil && !request.ValidateOnly {
+				s.logCreated(topic, plans[i].command.CreateTopic)
+			}
+		}
+		c.reply(response)
+	})
+}
+
+func (s *Server) planAsked(c *call, asked kmsg.CreateTopicsRequestTopic) (*meta.CreateTopic, error) {
+	partitions := int(asked.NumPartitions)
+	switch assigned := len(asked.ReplicaAssignment); {
+	case assigned > 0 && (partitions != useDefault || asked.ReplicationFactor != useDefault):
+		return nil, refuse(kerr.InvalidRequest, "give either an assignment, or the numbers of partitions and replicas")
+	case assigned > 0:
+		partitions = assigned // The master places them, whatever the assignment says.
+	case asked.ReplicationFactor == 0 || asked.ReplicationFactor < useDefault:
+		return nil, refuse(kerr.InvalidReplicationFactor, "the replication factor must be at least 1, or -1")
+	case partitions == useDefault:
+		partitions = s.config.DefaultPartitions
+	}
+	config := map[string]string{}
+	for _, given := range asked.Configs {
+		if given.Value == nil {
+			return nil, refuse(kerr.InvalidConfig, "%q has no value", given.Name)
+		}
+		config[given.Name] = *given.Value
+	}
+	return s.planTopic(c, asked.Topic, partitions, config)
+}
+
+func (s *Server) planTopic(c *call, name string, partitions int, config map[string]string) (*meta.CreateTopic, error) {
+	if !s.allows(c, kmsg.ACLOperationCreate, auth.Cluster()) && !s.allows(c, kmsg.ACLOperationCreate, auth.Topic(name)) {
+		return nil, errTopicDenied
+	}
+	if err := checkTopicName(name); err != nil {
+		return nil, err
+	}
+	settings, err := setting.CheckNew(config, s.config.Policies)
+	if err != nil {
+		return nil, refuse(kerr.InvalidConfig, "%s", err)
+	}
+	create := &meta.CreateTopic{Name: name, Partitions: partitions, Config: config, Random: s.env.Rand.Uint64()}
+	for range settings.Stores {
+		create.Stores = append(create.Stores, meta.StoreID(s.env.Rand.Uint64()|1))
+	}
+	return create, s.master.State().CheckCreate(*create)
+}
+
+func checkTopicName(name string) error {
+	const legal = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+	if name == "" || name == "." || name == ".." || len(name) > topicNameBytesMax || strings.Trim(name, legal) != "" {
+		return refuse(kerr.InvalidTopicException, "%.80q is not a topic name: use 1 to %d letters, digits, '.', '_' and '-'", name, topicNameBytesMax)
+	}
+	return nil
+}
+
+func (s *Server) awaitOpening(t *env.Task, plans []plan) {
+	deadline := s.env.Clock.Now().Add(openingMax)
+	for _, p := range plans {
+		for index := 0; p.err == nil && index < len(p.command.CreateTopic.Stores); index++ {
+			for s.partitions.Get(meta.Key{Topic: p.result.Topic, Index: meta.Index(index)}) == nil && s.env.Clock.Now() < deadline {
+				t.Sleep(s.env.Clock, openingPause)
+			}
+		}
+	}
+}
+
+func createdTopic(name string, p plan) kmsg.CreateTopicsResponseTopic {
+	answer := kmsg.NewCreateTopicsResponseTopic()
+	answer.Topic = name
+	if answer.ErrorCode, answer.ErrorMessage = explain(p.err); p.err != nil {
+		return answer
+	}
+	create := p.command.CreateTopic
+	answer.TopicID, answer.NumPartitions, answer.ReplicationFactor = p.result.Topic, int32(create.Partitions), 1
+	for _, definition := range setting.Definitions() {
+		value, from := valueOf(definition, create.Config)
+		answer.Configs = append(answer.Configs, kmsg.CreateTopicsResponseTopicConfig{
+			Name: definition.Name, Value: &value, ReadOnly: definition.Fixed, Source: int8(from)})
+	}
+	return answer
+}
+
+func (s *Server) logCreated(asked kmsg.CreateTopicsRequestTopic, create *meta.CreateTopic) {
+	if asked.ReplicationFactor > 1 {
+		s.env.Log.Warn("created a topic with one copy: Sluice keeps no replicas", "topic", create.Name,
+			"partitions", create.Partitions, "replicas_asked_for", asked.ReplicationFactor)
+		return
+	}
+	s.env.Log.Info("created a topic", "topic", create.Name, "partitions", create.Partitions)
+}

@@ -1,0 +1,34 @@
+package kafka
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/core/internal/auth"
+)
+
+// brokerEndpoints is the kind of endpoint that clients use. The other is Kafka's controllers'.
+const brokerEndpoints = 1
+
+// describeCluster names this broker as the controller, since any broker takes admin requests.
+func (s *Server) describeCluster(c *call, request *kmsg.DescribeClusterRequest) {
+	response, state := kmsg.NewPtrDescribeClusterResponse(), s.master.State()
+	if request.EndpointType != brokerEndpoints {
+		response.ErrorCode, response.ErrorMessage = explain(refuse(kerr.MismatchedEndpointType, "this is a broker's endpoint"))
+		c.reply(response)
+		return
+	}
+	response.ClusterID, response.ControllerID = state.Cluster.String(), int32(s.config.Node)
+	for _, broker := range state.Brokers {
+		response.Brokers = append(response.Brokers, kmsg.DescribeClusterResponseBroker{NodeID: int32(broker.ID), Host: broker.Host, Port: broker.Port})
+	}
+	if request.IncludeClusterAuthorizedOperations {
+		response.ClusterAuthorizedOperations = s.clusterOperations(c)
+	}
+	c.reply(response)
+}
+
+func (s *Server) clusterOperations(c *call) int32 {
+	return s.operations(c, auth.Cluster(), kmsg.ACLOperationCreate, kmsg.ACLOperationAlter, kmsg.ACLOperationDescribe,
+		kmsg.ACLOperationClusterAction, kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationAlterConfigs, kmsg.ACLOperationIdempotentWrite)
+}

@@ -1,0 +1,168 @@
+package kafka
+
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/source"
+	"github.com/sluice/sluice/internal/cover"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+// memoryPause is how long a fetch that was refused memory waits before it asks again.
+const memoryPause = 5 * time.Millisecond
+
+var markStarved = cover.New("fetch: waits for memory")
+
+// fetch is a Fetch request that is being answered. It reads in rounds, each over the partitions
+// that have changed, until it has enough or its time is up.
+type fetch struct {
+	call    *call
+	session *session
+	// full means that the reply lists every partition, and not just those with news.
+	full               bool
+	minBytes, maxBytes int
+	wait               time.Duration
+
+	round   []*sessionEntry
+	reply   *source.Reply
+	reading int
+	// expected is what the last round found and what has arrived since it began.
+	expected int
+	// roused means that something other than new records has happened since the round began.
+	roused bool
+
+	deadline, again    env.Timer
+	expired, abandoned bool
+}
+
+// fetch ignores the isolation level: without transactions every record is committed. Version 7
+// brought sessions, and 13 topic ids.
+func (s *Server) fetch(c *call, request *kmsg.FetchRequest) {
+	session, full, err := c.connection.sessionFor(request)
+	if err != nil {
+		c.reply(&kmsg.FetchResponse{ErrorCode: errorCode(err)})
+		return
+	}
+	f := &fetch{call: c, session: session, full: full, minBytes: int(request.MinBytes), maxBytes: int(request.MaxBytes),
+		wait: time.Duration(request.MaxWaitMillis) * time.Millisecond, expired: request.MaxWaitMillis <= 0}
+	c.connection.waiting = f
+	f.read()
+}
+
+func (f *fetch) read() {
+	s := f.call.server
+	f.stopTimer(&f.again)
+	f.round, f.reply = f.session.takeChanged(), s.partitions.NewReply(f.maxBytes)
+	f.reading, f.expected, f.roused = len(f.round)+1, 0, false
+
+	var named *sessionTopic
+	var topic *meta.Topic
+	var topicErr error
+	for _, entry := range f.round {
+		if entry.topic != named {
+			named = entry.topic
+			topic, topicErr = f.resolve(named.key)
+		}
+		entry.records = source.Records{}
+		if entry.source, entry.err = s.sourceOf(topic, topicErr, entry.index, entry.epoch); entry.err != nil {
+			f.reading--
+			continue
+		}
+		entry.watcher.Watch(entry.source.Watchers())
+		entry.source.Read(entry.offset, entry.limit, f.reply, entry.readDone)
+	}
+	f.readDone()
+}
+
+func (f *fetch) resolve(key topicKey) (*meta.Topic, error) {
+	if f.call.version >= fetchVersionTopicIDs {
+		return f.call.server.topicWithID(f.call, kmsg.ACLOperationRead, key.id)
+	}
+	return f.call.server.topicNamed(f.call, kmsg.ACLOperationRead, key.name)
+}
+
+func (f *fetch) readDone() {
+	if f.reading--; f.reading > 0 {
+		return
+	}
+	bytes, urgent := 0, f.expired || len(f.session.entries) == 0
+	for _, entry := range f.round {
+		bytes += entry.records.Bytes
+		urgent = urgent || entry.err != nil || entry.records.More && entry.records.Bytes > 0
+	}
+	switch {
+	case f.abandoned:
+		f.end(nil)
+	case urgent || bytes >= f.minBytes:
+		f.end(f.answer())
+	default:
+		f.park(bytes)
+	}
+}
+
+// park gives up what was read, which is too little, and waits for more.
+func (f *fetch) park(bytes int) {
+	f.session.requeue(f.round)
+	f.reply.Release()
+	if f.reply.Starved() {
+		markStarved.Hit()
+		f.again = f.call.server.env.Clock.After(memoryPause, f.read)
+	}
+	f.round, f.reply = nil, nil
+	if f.deadline == nil {
+		f.deadline = f.call.server.env.Clock.After(f.wait, func() {
+			f.expired = true
+			f.changed(0)
+		})
+	}
+	f.expected += bytes
+	f.consider()
+}
+
+// changed hears what the session's partitions tell their watchers.
+func (f *fetch) changed(bytes int) {
+	f.expected, f.roused = f.expected+bytes, f.roused || bytes == 0
+	f.consider()
+}
+
+// consider waits until the loop has handled the events in hand, so that one reply has them all.
+func (f *fetch) consider() {
+	if f.reading == 0 && f.again == nil && (f.roused || f.expected >= f.minBytes) {
+		f.again = f.call.server.env.Clock.After(0, f.read)
+	}
+}
+
+func (f *fetch) abandon() {
+	if f.abandoned = true; f.reading == 0 {
+		f.end(nil)
+	}
+}
+
+func (f *fetch) end(answer env.Reply) {
+	f.stopTimer(&f.again)
+	f.stopTimer(&f.deadline)
+	f.call.connection.waiting = nil
+	if f.session.id == noSession {
+		f.session.close()
+	} else {
+		f.session.requeue(f.round)
+	}
+	if answer != nil {
+		f.call.finish(answer, f.reply.Release)
+		return
+	}
+	if f.reply != nil {
+		f.reply.Release()
+	}
+	f.call.finish(nil, nil)
+}
+
+func (f *fetch) stopTimer(timer *env.Timer) {
+	if *timer != nil {
+		(*timer).Stop()
+		*timer = nil
+	}
+}

@@ -1,0 +1,232 @@
+package kafka
+
+import (
+	"math"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/core/internal/source"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+const (
+	noSession = 0
+	// A request with one of these epochs lists all its partitions, with or without a new session.
+	epochOpen = 0
+	epochNone = -1
+	// sessionEntryBytes is about what one partition of a session costs.
+	sessionEntryBytes = 320
+)
+
+var (
+	errNoSession    = refuse(kerr.FetchSessionIDNotFound, "there is no such fetch session")
+	errSessionEpoch = refuse(kerr.InvalidFetchSessionEpoch, "the fetch session is at another epoch")
+)
+
+// session is the partitions that one consumer fetches. It watches them, so a fetch costs in
+// proportion to those that have changed. A session ends with its connection, as clients expect
+// that it may. A fetch that asks for none gets one that lasts for that fetch alone.
+type session struct {
+	connection *connection
+	id, epoch  int32
+	topics     map[topicKey]*sessionTopic
+	entries    []*sessionEntry
+	// changed is the entries that may have something to report, in the order to serve them.
+	changed []*sessionEntry
+	// counted is how many entries the server has been told of.
+	counted int
+}
+
+// topicKey has the name or the id, whichever the request's version uses.
+type topicKey struct {
+	name string
+	id   meta.TopicID
+}
+
+type sessionTopic struct {
+	key     topicKey
+	entries map[int32]*sessionEntry
+	// place is one more than the topic's place in the reply that is being made, or zero.
+	place int
+}
+
+type sessionEntry struct {
+	topic  *sessionTopic
+	index  int32
+	epoch  int32
+	offset meta.Offset
+	limit  int
+
+	watcher           source.Watcher
+	readDone          func(source.Records, error)
+	queued, forgotten bool
+
+	// The outcome of the last read.
+	source  source.Source
+	records source.Records
+	err     error
+	// toldEnd and toldStart are what the client last heard.
+	toldEnd, toldStart meta.Offset
+}
+
+func (c *connection) sessionFor(request *kmsg.FetchRequest) (s *session, full bool, err error) {
+	full = request.SessionEpoch == epochOpen || request.SessionEpoch == epochNone
+	switch s = c.session; {
+	case full:
+		if request.SessionEpoch == epochOpen || s != nil && s.id == request.SessionID {
+			c.closeSession()
+		}
+		s = &session{connection: c, topics: map[topicKey]*sessionTopic{}}
+	case s == nil || s.id != request.SessionID:
+		return nil, false, errNoSession
+	case s.epoch != request.SessionEpoch:
+		return nil, false, errSessionEpoch
+	}
+	s.update(request)
+	if request.SessionEpoch == epochNone {
+		return s, true, nil
+	}
+	if !s.fits() {
+		if full {
+			return s, true, nil
+		}
+		c.closeSession()
+		return nil, false, errNoSession
+	}
+	if full {
+		s.id, c.session = int32(c.server.env.Rand.Uint64()%math.MaxInt32)+1, s
+	}
+	s.epoch = s.epoch%math.MaxInt32 + 1
+	return s, full, nil
+}
+
+// fits counts the session's entries against the memory for sessions, if there is room.
+func (s *session) fits() bool {
+	server := s.connection.server
+	total := server.sessionEntries - s.counted + len(s.entries)
+	if int64(total)*sessionEntryBytes > server.config.Budget.Sessions {
+		return false
+	}
+	server.sessionEntries, s.counted = total, len(s.entries)
+	return true
+}
+
+func (s *session) update(request *kmsg.FetchRequest) {
+	for _, asked := range request.Topics {
+		key := topicKey{asked.Topic, asked.TopicID}
+		for _, wanted := range asked.Partitions {
+			entry := s.entry(key, wanted.Partition)
+			entry.epoch, entry.offset, entry.limit = wanted.CurrentLeaderEpoch, meta.Offset(wanted.FetchOffset), int(wanted.PartitionMaxBytes)
+			s.queue(entry)
+		}
+	}
+	for _, dropped := range request.ForgottenTopics {
+		s.forget(topicKey{dropped.Topic, dropped.TopicID}, dropped.Partitions)
+	}
+	if len(request.ForgottenTopics) > 0 {
+		forgotten := func(entry *sessionEntry) bool { return entry.forgotten }
+		s.entries, s.changed = slices.DeleteFunc(s.entries, forgotten), slices.DeleteFunc(s.changed, forgotten)
+	}
+}
+
+func (s *session) entry(key topicKey, index int32) *sessionEntry {
+	topic := s.topics[key]
+	if topic == nil {
+		topic = &sessionTopic{key: key, entries: map[int32]*sessionEntry{}}
+		s.topics[key] = topic
+	}
+	if entry := topic.entries[index]; entry != nil {
+		return entry
+	}
+	entry, c := &sessionEntry{topic: topic, index: index, toldEnd: -1}, s.connection
+	entry.watcher.Changed = func(bytes int) {
+		if s.queue(entry); c.waiting != nil && c.waiting.session == s {
+			c.waiting.changed(bytes)
+		}
+	}
+	entry.readDone = func(records source.Records, err error) {
+		entry.records, entry.err = records, err
+		c.waiting.readDone()
+	}
+	topic.entries[index], s.entries = entry, append(s.entries, entry)
+	return entry
+}
+
+func (s *session) forget(key topicKey, indexes []int32) {
+	topic := s.topics[key]
+	if topic == nil {
+		return
+	}
+	for _, index := range indexes {
+		if entry := topic.entries[index]; entry != nil {
+			entry.forgotten = true
+			entry.watcher.Unwatch()
+			delete(topic.entries, index)
+		}
+	}
+	if len(topic.entries) == 0 {
+		delete(s.topics, key)
+	}
+}
+
+func (s *session) queue(entry *sessionEntry) {
+	if !entry.queued {
+		entry.queued, s.changed = true, append(s.changed, entry)
+	}
+}
+
+func (s *session) takeChanged() []*sessionEntry {
+	taken := s.changed
+	s.changed = make([]*sessionEntry, 0, len(taken))
+	for _, entry := range taken {
+		entry.queued = false
+	}
+	return taken
+}
+
+// requeue keeps the entries that still have something to report. Those that got no room go
+// before those that were served, so that none starves.
+func (s *session) requeue(round []*sessionEntry) {
+	arrived := s.takeChanged()
+	for _, entry := range round {
+		if entry.records.Bytes == 0 && (entry.records.More || entry.hasNews()) {
+			s.queue(entry)
+		}
+	}
+	for _, entry := range arrived {
+		if entry.records.Bytes == 0 {
+			s.queue(entry)
+		}
+	}
+	for _, entry := range round {
+		if entry.records.Bytes > 0 {
+			s.queue(entry)
+		}
+		entry.records = source.Records{}
+	}
+}
+
+// end is the high watermark. A consumer that has read records that were then lost is ahead of
+// the log, and must not be told so, or it would take its own offset for out of range.
+func (entry *sessionEntry) end() meta.Offset { return max(entry.source.End(), entry.offset) }
+
+func (entry *sessionEntry) hasNews() bool {
+	return entry.err != nil || entry.records.Bytes > 0 || entry.end() != entry.toldEnd || entry.source.Placement().Start != entry.toldStart
+}
+
+func (s *session) close() {
+	for _, entry := range s.entries {
+		entry.watcher.Unwatch()
+	}
+	s.connection.server.sessionEntries -= s.counted
+	s.counted = 0
+}
+
+func (c *connection) closeSession() {
+	if c.session != nil {
+		c.session.close()
+		c.session = nil
+	}
+}

@@ -1,0 +1,66 @@
+package kafka
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/batch"
+	"github.com/sluice/sluice/core/internal/source"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+// Timestamps that stand for a question of their own.
+const (
+	askLatest   = -1
+	askEarliest = -2
+	askMaxTime  = -3
+)
+
+var notFound = batch.Found{Offset: -1, Time: batch.NoTimestamp, Epoch: noEpoch}
+
+// listOffsets takes one partition at a time, since a lookup by time may read and inflate a batch.
+func (s *Server) listOffsets(c *call, request *kmsg.ListOffsetsRequest) {
+	s.env.Tasks.Go(func(t *env.Task) {
+		response := kmsg.NewPtrListOffsetsResponse()
+		for _, asked := range request.Topics {
+			topic, topicErr := s.topicNamed(c, kmsg.ACLOperationDescribe, asked.Topic)
+			again := repeated(asked.Partitions, func(p kmsg.ListOffsetsRequestTopicPartition) int32 { return p.Partition })
+			answer := kmsg.ListOffsetsResponseTopic{Topic: asked.Topic}
+			for _, wanted := range asked.Partitions {
+				found := notFound
+				from, err := s.sourceOf(topic, topicErr, wanted.Partition, wanted.CurrentLeaderEpoch)
+				if err == nil && again[wanted.Partition] {
+					err = errRepeated
+				}
+				if err == nil && !c.connection.closed {
+					found, err = offsetAt(t, from, meta.Timestamp(wanted.Timestamp), request.Version)
+				}
+				answer.Partitions = append(answer.Partitions, kmsg.ListOffsetsResponseTopicPartition{Partition: wanted.Partition,
+					ErrorCode: errorCode(err), Offset: int64(found.Offset), Timestamp: int64(found.Time), LeaderEpoch: int32(found.Epoch)})
+			}
+			response.Topics = append(response.Topics, answer)
+		}
+		c.reply(response)
+	})
+}
+
+func offsetAt(t *env.Task, from source.Source, time meta.Timestamp, version int16) (found batch.Found, err error) {
+	var ok bool
+	switch placement := from.Placement(); {
+	case time == askLatest:
+		return batch.Found{Offset: from.End(), Time: batch.NoTimestamp, Epoch: placement.Current().Epoch}, nil
+	case time == askEarliest:
+		return batch.Found{Offset: placement.Start, Time: batch.NoTimestamp, Epoch: placement.EpochAt(placement.Start)}, nil
+	case time == askMaxTime && version >= 7:
+		found, ok, err = from.Latest(t)
+	case time < 0:
+		err = refuse(kerr.UnsupportedVersion, "timestamp %d is not supported", time)
+	default:
+		found, ok, err = from.FirstAt(t, time)
+	}
+	if !ok {
+		return notFound, err
+	}
+	return found, err
+}

@@ -1,0 +1,111 @@
+package kafka
+
+import (
+	"cmp"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/core/internal/partition"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+var errAcks = refuse(kerr.InvalidRequiredAcks, "acks must be 0, 1 or all")
+
+// produce is a Produce request whose batches have been checked, and then its reply.
+type produce struct {
+	call   *call
+	acks   int16
+	topics []produceTopic
+	// parts has the partitions of all the topics, in order.
+	parts []producePart
+	// untaken parts still point into the frame, and unsettled ones have no outcome yet.
+	untaken, unsettled int
+	failed             bool
+}
+
+type produceTopic struct {
+	name  string
+	parts int
+}
+
+// producePart is the batch for one partition.
+type producePart struct {
+	partition.Append
+	request   *produce
+	index     int32
+	placement *meta.Partition
+
+	err     error
+	receipt partition.Receipt
+	start   meta.Offset
+}
+
+// produce lets each partition succeed or fail on its own, and answers once for all of them. The
+// request's timeout is for replication, so it has no use here: an ack waits for the disk.
+func (s *Server) produce(c *call) {
+	request := c.produce
+	request.call = c
+	request.untaken, request.unsettled = len(request.parts)+1, len(request.parts)+1
+	parts := request.parts
+	for _, named := range request.topics {
+		topic, topicErr := s.topicNamed(c, kmsg.ACLOperationWrite, named.name)
+		if request.acks < -1 || request.acks > 1 {
+			topicErr = errAcks
+		}
+		for i := range named.parts {
+			s.append(topic, topicErr, &parts[i])
+		}
+		parts = parts[named.parts:]
+	}
+	request.taken()
+	request.settled()
+}
+
+func (s *Server) append(topic *meta.Topic, topicErr error, part *producePart) {
+	p, err := s.partitionOf(topic, topicErr, part.index)
+	if err = cmp.Or(err, part.err); err != nil {
+		part.Taken()
+		part.Settled(partition.Receipt{}, err)
+		return
+	}
+	part.placement, part.Acks, part.Sender = p.Placement(), part.request.acks, part
+	p.Append(&part.Append)
+}
+
+// Taken is part of partition.Sender.
+func (p *producePart) Taken() {
+	p.Batch.Batch = nil
+	p.request.taken()
+}
+
+// Settled is part of partition.Sender.
+func (p *producePart) Settled(receipt partition.Receipt, err error) {
+	p.receipt, p.err, p.start = receipt, err, -1
+	if p.placement != nil {
+		p.start = p.placement.Start
+	}
+	p.request.failed = p.request.failed || err != nil
+	p.request.settled()
+}
+
+func (r *produce) taken() {
+	if r.untaken--; r.untaken == 0 {
+		r.call.release()
+	}
+}
+
+func (r *produce) settled() {
+	if r.unsettled--; r.unsettled > 0 {
+		return
+	}
+	if r.acks != 0 {
+		r.call.finish(r, nil)
+		return
+	}
+	// Without a reply, a closed connection is the only way to make the client ask for metadata.
+	if r.failed {
+		r.call.connection.conn.Close()
+	}
+	r.call.finish(nil, nil)
+}
