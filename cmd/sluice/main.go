@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/sluice/internal/client"
+	"github.com/sluice/sluice/cmd/sluice/internal/serve"
 )
 
 func main() { program.Main(newRootCommand()) }
@@ -20,6 +21,7 @@ func newRootCommand() *cobra.Command {
   sluice produce logs app.log
   sluice consume logs`,
 	}
+	root.AddCommand(serve.Command())
 	root.AddCommand(client.Commands()...)
 	root.AddCommand(newVersionCommand())
 	return root

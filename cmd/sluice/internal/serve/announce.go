@@ -1,0 +1,54 @@
+package serve
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/flush"
+	"github.com/sluice/sluice/internal/units"
+	"github.com/sluice/sluice/io/server"
+)
+
+func announce(out io.Writer, running *server.Server, config server.Config) {
+	for _, directory := range running.Directories() {
+		fmt.Fprintf(out, "Data: %s (%s)\n", directory.Path, describe(directory))
+	}
+	fmt.Fprintf(out, "A power cut can cost %s. With acks=all it costs nothing.\n", describeCap(config.MaxExposed))
+	fmt.Fprintf(out, "Memory budget: %s. Flush policy: %s.\n", units.Bytes(config.MemoryBytes).Rounded(), config.Flush)
+	fmt.Fprintf(out, "Kafka clients: %s\n", running.Address())
+	fmt.Fprintf(out, "Admin: http://%s\n", running.AdminAddress())
+}
+
+func describe(directory server.Directory) string {
+	description := "direct I/O"
+	switch {
+	case directory.Fallback != nil:
+		description = fmt.Sprintf("buffered I/O, because direct I/O is not available: %v", directory.Fallback)
+	case !directory.Direct:
+		description = "buffered I/O"
+	}
+	if array := directory.Storage.Array(); array.Level != env.NoRAID {
+		description += ", " + string(array.Level)
+	}
+	return description
+}
+
+func describeCap(limit flush.Cap) string {
+	var bounds []string
+	lifted := flush.NoCap()
+	if limit.Records < lifted.Records {
+		bounds = append(bounds, fmt.Sprintf("%d records", limit.Records))
+	}
+	if limit.Bytes < lifted.Bytes {
+		bounds = append(bounds, units.Bytes(limit.Bytes).Rounded())
+	}
+	if limit.Age < lifted.Age {
+		bounds = append(bounds, limit.Age.String()+" of traffic")
+	}
+	if len(bounds) == 0 {
+		return "whatever the flush policy has not synced, since the cap is lifted"
+	}
+	return "each store at most " + strings.Join(bounds, ", at most ")
+}

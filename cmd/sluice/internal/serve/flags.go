@@ -1,0 +1,75 @@
+package serve
+
+import (
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/pflag"
+
+	"github.com/sluice/sluice/core/flush"
+	"github.com/sluice/sluice/internal/units"
+	"github.com/sluice/sluice/io/server"
+)
+
+const (
+	configFlag = "config"
+	// memoryMin leaves room for the runtime, and for a request with a batch of the default size.
+	memoryMin = 32 * units.MiB
+)
+
+// settings is what the flags are parsed into.
+type settings struct {
+	config   server.Config
+	file     string
+	logLevel slog.Level
+}
+
+func addFlags(flags *pflag.FlagSet) *settings {
+	s := &settings{config: server.DefaultConfig()}
+	c := &s.config
+	flags.SortFlags = false
+	flags.StringArrayVar(&c.DataDirs, "data-dir", c.DataDirs, "`DIR` to keep data in; repeat it for each disk or array")
+	flags.StringVar(&s.file, configFlag, "", "TOML `FILE` of settings, whose keys are these flags")
+	flags.Var((*units.Bytes)(&c.MemoryBytes), "memory", "budget for all buffers and caches")
+	flags.StringVar(&c.Listen, "listen", c.Listen, "`HOST:PORT` for Kafka clients")
+	flags.StringVar(&c.Advertise, "advertise", "", "`HOST:PORT` that clients are told to use (default: that of --listen)")
+	flags.StringVar(&c.Admin, "admin", c.Admin, "`HOST:PORT` for probes and the JSON API")
+	flags.StringVar(&c.Flush, "flush", c.Flush, "flush `POLICY`: adaptive, stripe or every:records=1000,bytes=4MiB,interval=10s")
+	flags.Var((*capFlag)(&c.MaxExposed), "max-exposed", "the most that each store may have acknowledged and not synced")
+	flags.Var(&c.IO, "io", "auto, direct or buffered")
+	flags.Var(&c.RAID, "raid", "geometry of a hardware array, as in level=raid6,disks=8,chunk=256KiB")
+	flags.BoolVar(&c.AutoCreateTopics, "auto-create-topics", c.AutoCreateTopics, "create a topic when a client first asks for it")
+	flags.IntVar(&c.DefaultPartitions, "default-partitions", c.DefaultPartitions, "partitions of a topic that is created without a number")
+	flags.Int32Var((*int32)(&c.Node), "node-id", int32(c.Node), "this node's id, which its data directories remember")
+	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log on standard error: debug, info, warn or error")
+	return s
+}
+
+// resolve fills in what the command line left open, and checks the whole.
+func (s *settings) resolve(flags *pflag.FlagSet) (server.Config, error) {
+	if err := readVariables(flags); err != nil {
+		return server.Config{}, err
+	}
+	if s.file != "" {
+		if err := readFile(flags, s.file); err != nil {
+			return server.Config{}, err
+		}
+	}
+	if s.config.MemoryBytes < memoryMin {
+		return server.Config{}, fmt.Errorf("--memory %s is too little: give at least %s", units.Bytes(s.config.MemoryBytes), units.Bytes(memoryMin))
+	}
+	return s.config, s.config.Check()
+}
+
+type capFlag flush.Cap
+
+func (c *capFlag) String() string { return flush.Cap(*c).String() }
+func (*capFlag) Type() string     { return "limits" }
+
+func (c *capFlag) Set(text string) error {
+	changed, err := flush.Cap(*c).With(text)
+	if err == nil {
+		*c = capFlag(changed)
+	}
+	return err
+}

@@ -1,0 +1,63 @@
+package server
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/io/disk"
+	"github.com/sluice/sluice/io/raid"
+)
+
+// Directory is a data directory as it was found at the start.
+type Directory struct {
+	Path   string
+	Direct bool
+	// Fallback is why direct I/O could not be used, if it was tried.
+	Fallback error
+	Storage  raid.Storage
+}
+
+func (s *Server) openDirectories() (disks []env.Disk, err error) {
+	for _, path := range s.config.DataDirs {
+		if err := s.checkNew(path); err != nil {
+			return nil, err
+		}
+		dir, err := disk.Open(s.loop, path, s.config.IO)
+		if err != nil {
+			return nil, err
+		}
+		s.closers = append(s.closers, func() { _ = dir.Close() }) // All that matters has been synced.
+		storage, err := raid.Inspect(path, s.config.RAID)
+		if err != nil {
+			return nil, err
+		}
+		s.closers = append(s.closers, storage.Watch(s.follow(dir)))
+		s.directories = append(s.directories, Directory{Path: path, Direct: dir.Direct(), Fallback: dir.Fallback(), Storage: storage})
+		disks = append(disks, dir)
+	}
+	return disks, nil
+}
+
+func (s *Server) checkNew(path string) error {
+	this, err := os.Stat(path)
+	for _, earlier := range s.directories {
+		if other, otherErr := os.Stat(earlier.Path); err == nil && otherErr == nil && os.SameFile(this, other) {
+			return fmt.Errorf("data directory %s is given twice", path)
+		}
+	}
+	return nil
+}
+
+// follow passes on each change of the array under a directory.
+func (s *Server) follow(dir *disk.Dir) func(env.Array) {
+	return func(array env.Array) {
+		switch was := dir.Array().Degraded; {
+		case array.Degraded && !was:
+			s.config.Log.Warn("an array is degraded, so the exposure cap there is cut to a quarter", "directory", dir.Name())
+		case was && !array.Degraded:
+			s.config.Log.Info("an array is whole again", "directory", dir.Name())
+		}
+		dir.SetArray(array)
+	}
+}

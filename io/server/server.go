@@ -1,0 +1,152 @@
+// Package server runs a node on the production drivers. It is all that sluice serve does, and
+// the way to run a node with a flush policy of your own.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sluice/sluice/cluster"
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/io/disk"
+	"github.com/sluice/sluice/io/loop"
+	"github.com/sluice/sluice/io/network"
+	"github.com/sluice/sluice/io/raid"
+	"github.com/sluice/sluice/io/web"
+)
+
+// Config holds a server's settings. Begin with DefaultConfig.
+type Config struct {
+	cluster.Config
+	// DataDirs are created if they are missing.
+	DataDirs []string
+	IO       disk.Mode
+	// RAID states the geometry of a hardware array, which cannot be detected.
+	RAID raid.Geometry
+	// Admin is the host and port for probes and the JSON API.
+	Admin string
+	Log   *slog.Logger
+}
+
+// DefaultConfig is the settings of sluice serve without flags.
+func DefaultConfig() Config {
+	return Config{Config: cluster.DefaultConfig(), DataDirs: []string{"./sluice-data"}, Admin: "127.0.0.1:9644", Log: slog.Default()}
+}
+
+// Server is a running node.
+type Server struct {
+	config      Config
+	loop        *loop.Loop
+	node        *cluster.Node
+	admin       string
+	directories []Directory
+	// ready is changed only on the loop.
+	ready atomic.Bool
+	// closers undo the start, last first.
+	closers []func()
+	stop    sync.Once
+}
+
+// Start returns once the node has recovered its data and serves clients. Cancelling ctx gives
+// up the start, which is always safe, and has no effect later.
+func Start(ctx context.Context, config Config) (*Server, error) {
+	s := &Server{config: config, loop: loop.New()}
+	if err := s.start(ctx); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Server) start(ctx context.Context) (err error) {
+	tasks, sockets := new(env.Tasks), network.New(s.loop)
+	s.closers = append(s.closers, func() { s.loop.Close() }, func() { sockets.Close() })
+	e := env.Env{Clock: s.loop, Rand: loop.NewRand(), Workers: s.loop, Network: sockets, Tasks: tasks, Log: s.config.Log}
+	s.loop.Drive(func(done func()) {
+		s.node, err = cluster.NewNode(e, s.config.Config)
+		done()
+	})
+	if err != nil {
+		return err
+	}
+	if err := s.serveAdmin(); err != nil {
+		return err
+	}
+	disks, err := s.openDirectories()
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() { s.loop.Drive(func(done func()) { tasks.Stop(); done() }) })
+	return s.await(ctx, func(done func(error)) {
+		s.node.Start(disks, func(err error) {
+			s.ready.Store(err == nil)
+			done(err)
+		})
+	})
+}
+
+func (s *Server) serveAdmin() error {
+	listener, err := net.Listen("tcp", s.config.Admin)
+	if err != nil {
+		if failed, ok := errors.AsType[*net.OpError](err); ok {
+			err = failed.Err
+		}
+		return fmt.Errorf("cannot listen on %s for the admin port: %w", s.config.Admin, err)
+	}
+	s.admin = listener.Addr().String()
+	server := &http.Server{Handler: web.NewHandler(admin{s}), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,
+		IdleTimeout: time.Minute, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelDebug)}
+	go func() { _ = server.Serve(listener) }() // It ends only when it is closed.
+	s.closers = append(s.closers, func() { _, _ = server.Close(), listener.Close() })
+	return nil
+}
+
+// await runs start on the loop, and waits until it is done or ctx ends.
+func (s *Server) await(ctx context.Context, start func(done func(error))) error {
+	outcome := make(chan error, 1)
+	s.loop.Post(func() { start(func(err error) { outcome <- err }) })
+	select {
+	case err := <-outcome:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// Address is the host and port that Kafka clients connect to.
+func (s *Server) Address() string { return s.node.Address() }
+
+// AdminAddress is the host and port of the probes and the JSON API.
+func (s *Server) AdminAddress() string { return s.admin }
+
+// Directories describes the data directories as they were found.
+func (s *Server) Directories() []Directory { return slices.Clone(s.directories) }
+
+// Stop syncs all that was acknowledged and ends the node. If ctx ends first, it returns an error
+// and leaves the node as it is, for the process to exit: the next start treats that as a crash.
+func (s *Server) Stop(ctx context.Context) (err error) {
+	s.stop.Do(func() {
+		err = s.await(ctx, func(done func(error)) {
+			s.ready.Store(false)
+			s.node.Stop(func() { done(nil) })
+		})
+		if err == nil {
+			s.close()
+		}
+	})
+	return err
+}
+
+func (s *Server) close() {
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
+}

@@ -1,0 +1,81 @@
+// Package web serves a node's admin port: the probes, and JSON under /v1/.
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/sluice/sluice/core"
+)
+
+// ErrNotReady is a Node's answer while it recovers or stops.
+var ErrNotReady = errors.New("the node is not serving: it is starting or stopping")
+
+// Node is what the routes ask of a node. It is called from many goroutines.
+type Node interface {
+	Ready() bool
+	Losses(context.Context) ([]core.Loss, error)
+	Status(context.Context) (core.Status, error)
+	Release(ctx context.Context, directory string) error
+}
+
+// NewHandler returns the admin port's routes.
+func NewHandler(node Node) http.Handler {
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeText(w, http.StatusOK, "ok") })
+	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if node.Ready() {
+			writeText(w, http.StatusOK, "ready")
+		} else {
+			writeText(w, http.StatusServiceUnavailable, ErrNotReady.Error())
+		}
+	})
+	routes.HandleFunc("GET /v1/losses", func(w http.ResponseWriter, r *http.Request) {
+		losses, err := node.Losses(r.Context())
+		respond(w, losses, err)
+	})
+	routes.HandleFunc("GET /v1/directories", directories{node}.list)
+	routes.HandleFunc("POST /v1/directories/release", directories{node}.release)
+	return http.NewCrossOriginProtection().Handler(routes)
+}
+
+// problem is the body of an error. Its code is stable, and its message is for people.
+type problem struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+}
+
+var errBadRequest = errors.New("bad request")
+
+func respond[T any](w http.ResponseWriter, body T, err error) {
+	switch {
+	case err == nil:
+		writeJSON(w, http.StatusOK, body)
+	case errors.Is(err, errBadRequest):
+		writeJSON(w, http.StatusBadRequest, problem{"bad_request", err.Error()})
+	case errors.Is(err, core.ErrUnknownDirectory):
+		writeJSON(w, http.StatusNotFound, problem{"unknown_directory", err.Error()})
+	case errors.Is(err, ErrNotReady):
+		writeJSON(w, http.StatusServiceUnavailable, problem{"not_ready", err.Error()})
+	default:
+		writeJSON(w, http.StatusInternalServerError, problem{"failed", err.Error()})
+	}
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+	writeHeader(w, status, "application/json")
+	_ = json.NewEncoder(w).Encode(body) // Only a client that has gone can make it fail.
+}
+
+func writeText(w http.ResponseWriter, status int, text string) {
+	writeHeader(w, status, "text/plain; charset=utf-8")
+	_, _ = w.Write([]byte(text + "\n"))
+}
+
+func writeHeader(w http.ResponseWriter, status int, contentType string) {
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+}
