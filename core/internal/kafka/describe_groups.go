@@ -13,7 +13,7 @@ func (s *Server) describeGroups(c *call, request *kmsg.DescribeGroupsRequest) {
 	for _, id := range distinctGroups(request.Groups) {
 		answer := s.describeGroup(c, id)
 		if request.IncludeAuthorizedOperations && answer.ErrorCode == 0 {
-			answer.AuthorizedOperations = s.groupOperations(c, id)
+			answer.AuthorizedOperations = s.operations(c, auth.Group(id), kmsg.ACLOperationRead, kmsg.ACLOperationDelete, kmsg.ACLOperationDescribe)
 		}
 		response.Groups = append(response.Groups, answer)
 	}
@@ -42,26 +42,6 @@ func (s *Server) describeGroup(c *call, id string) kmsg.DescribeGroupsResponseGr
 	return answer
 }
 
-func (s *Server) groupOperations(c *call, id string) (bits int32) {
-	for _, operation := range []kmsg.ACLOperation{kmsg.ACLOperationRead, kmsg.ACLOperationDelete, kmsg.ACLOperationDescribe} {
-		if s.allows(c, operation, auth.Group(id)) {
-			bits |= 1 << operation
-		}
-	}
-	return bits
-}
-
-// distinctGroups keeps a small request from buying the same large answer many times over.
 func distinctGroups(ids []string) []string {
-	return withoutRepeats(ids, func(id string) string { return id })
-}
-
-func withoutRepeats[T any](asked []T, name func(T) string) (kept []T) {
-	seen := map[string]bool{}
-	for _, item := range asked {
-		if !seen[name(item)] {
-			seen[name(item)], kept = true, append(kept, item)
-		}
-	}
-	return kept
+	return distinct(ids, func(id string) string { return id })
 }

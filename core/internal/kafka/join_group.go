@@ -13,7 +13,7 @@ import (
 // joinGroup answers when the group's next generation has formed. Version 4 brought
 // MEMBER_ID_REQUIRED, 5 static members and 9 SkipAssignment.
 func (s *Server) joinGroup(c *call, request *kmsg.JoinGroupRequest) {
-	reply := func(joined group.Joined) { c.reply(joinGroupResponse(request.Version, joined)) }
+	reply := func(joined group.Joined) { c.reply(joinGroupResponse(c.version, joined)) }
 	if !s.allows(c, kmsg.ACLOperationRead, auth.Group(request.Group)) {
 		reply(group.Joined{Err: kerr.GroupAuthorizationFailed, Generation: group.NoGeneration})
 		return

@@ -20,10 +20,10 @@ type (
 func (s *Server) offsetFetch(c *call, request *kmsg.OffsetFetchRequest) {
 	if request.Version < 8 {
 		asked := onlyFetchedGroup(request)
-		s.fetchOffsets(c, asked, func(answer fetchedGroup) { c.reply(singleGroupResponse(request.Version, asked, answer)) })
+		s.fetchOffsets(c, asked, func(answer fetchedGroup) { c.reply(singleGroupResponse(c.version, asked, answer)) })
 		return
 	}
-	groups := withoutRepeats(request.Groups, func(asked kmsg.OffsetFetchRequestGroup) string { return asked.Group })
+	groups := distinct(request.Groups, func(asked kmsg.OffsetFetchRequestGroup) string { return asked.Group })
 	gather(groups, func(asked kmsg.OffsetFetchRequestGroup, done func(fetchedGroup)) { s.fetchOffsets(c, asked, done) },
 		func(answers []fetchedGroup) { c.reply(&kmsg.OffsetFetchResponse{Groups: answers}) })
 }
