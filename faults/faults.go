@@ -1,0 +1,2 @@
+// Package faults measures what a flush policy costs and what it loses.
+package faults
