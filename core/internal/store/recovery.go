@@ -194,7 +194,7 @@ func (s *Store) resumeAt(end frame.Position) {
 		if beyond == end.Segment()+1 {
 			s.spareExists = true
 		} else {
-			s.recycled = append(s.recycled, s.fileName(beyond, logSuffix))
+			s.stranded = append(s.stranded, beyond)
 		}
 	}
 	if at := s.place(end.Segment()); at >= 0 {
@@ -223,6 +223,9 @@ func (s *Store) start(t *env.Task) error {
 	if err := s.removeStrayIndexes(t); err != nil {
 		return err
 	}
+	if err := s.recycleStranded(t); err != nil {
+		return err
+	}
 	if blank {
 		return s.RollNow(t)
 	}
@@ -231,6 +234,21 @@ func (s *Store) start(t *env.Task) error {
 	err := s.Drain(t)
 	s.afterCheckpoint()
 	return err
+}
+
+// recycleStranded renames the files beyond a lost end. The log will reach their numbers again,
+// and until then they would report the same loss at every start.
+func (s *Store) recycleStranded(t *env.Task) error {
+	for _, id := range s.stranded {
+		log, free := s.fileName(id, logSuffix), s.fileName(id, freeSuffix)
+		if err := rename(t, s.config.Disk, log, free); err != nil {
+			return err
+		}
+		s.files.forget(log)
+		s.recycled = slices.Insert(s.recycled, 0, free)
+	}
+	s.stranded = nil
+	return nil
 }
 
 func (s *Store) removeStrayIndexes(t *env.Task) error {

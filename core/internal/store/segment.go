@@ -52,8 +52,8 @@ type segments struct {
 	chores int
 
 	// What Open found and Start has to put right.
-	indexed         []frame.Segment
-	identityMissing bool
+	indexed, stranded []frame.Segment
+	identityMissing   bool
 }
 
 // Active is the segment that takes new entries.
