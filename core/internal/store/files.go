@@ -98,6 +98,11 @@ func writeFile(t *env.Task, disk env.Disk, name string, data []byte) error {
 	if err != nil {
 		return err
 	}
+	return overwrite(t, file, data)
+}
+
+// overwrite puts data at the start of a file, syncs it and closes it.
+func overwrite(t *env.Task, file env.File, data []byte) error {
 	defer file.Close()
 	if err := t.Do(func(done func(error)) { file.Write([][]byte{data}, 0, done) }); err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 var (
 	markTornTail        = cover.New("store: recovery cuts a torn tail")
 	markOlderCheckpoint = cover.New("store: recovery goes back to an older checkpoint")
+	markTornCheckpoint  = cover.New("store: recovery erases a torn checkpoint")
 	markMissingEnd      = cover.New("store: recovery finds the end of the log missing")
 )
 
@@ -145,6 +146,7 @@ func (s *Store) decide(seen scan, first frame.Segment) (found Found) {
 	}
 	lost := s.endIsMissing(end, capacity) || tailIsUnreadable(seen, end)
 	s.resumeAt(end)
+	s.tornCheckpoint = slices.ContainsFunc(seen.frames, func(f scanned) bool { return f.Position == frame.At(end.Segment()+1, 0) })
 	if lost {
 		markMissingEnd.Hit()
 		found.Items = append(found.Items, frame.Hole(end, unknownBytes))
@@ -229,11 +231,28 @@ func (s *Store) start(t *env.Task) error {
 	if blank {
 		return s.RollNow(t)
 	}
+	if s.tornCheckpoint {
+		if err := s.eraseCheckpoint(t, s.Active()+1); err != nil {
+			return err
+		}
+	}
 	// This frame overwrites the first of any that were cut off, and disowns the others.
 	s.witness()
 	err := s.Drain(t)
 	s.afterCheckpoint()
 	return err
+}
+
+// eraseCheckpoint wipes the header of one that was cut off. The next attempt at that place is
+// mostly the same bytes, so if it too were torn it could make this one whole. Recovery would
+// then begin there, and never see what had been written in between.
+func (s *Store) eraseCheckpoint(t *env.Task, id frame.Segment) error {
+	markTornCheckpoint.Hit()
+	file, err := open(t, s.config.Disk, s.fileName(id, logSuffix))
+	if err != nil {
+		return err
+	}
+	return overwrite(t, file, env.NewBuffer(env.BlockBytes))
 }
 
 // recycleStranded renames the files beyond a lost end. The log will reach their numbers again,

@@ -52,8 +52,8 @@ type segments struct {
 	chores int
 
 	// What Open found and Start has to put right.
-	indexed, stranded []frame.Segment
-	identityMissing   bool
+	indexed, stranded               []frame.Segment
+	identityMissing, tornCheckpoint bool
 }
 
 // Active is the segment that takes new entries.
