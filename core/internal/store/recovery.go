@@ -93,13 +93,17 @@ func (s *Store) scanBack(t *env.Task) (seen scan, first frame.Segment, err error
 		if err != nil {
 			return scan{}, 0, err
 		}
+		if earlier.foreign && len(earlier.frames) == 0 {
+			return scan{}, 0, fmt.Errorf("%w: %s and %s%s are files of two different stores",
+				ErrForeign, s.fileName(segment.id, logSuffix), s.config.Name, identitySuffix)
+		}
 		if len(seen.frames) > 0 {
 			markOlderCheckpoint.Hit()
 		}
 		if len(earlier.frames) > 0 {
 			first = segment.id
 		}
-		seen = scan{append(earlier.frames, seen.frames...), append(earlier.unreadable, seen.unreadable...)}
+		seen = scan{frames: append(earlier.frames, seen.frames...), unreadable: append(earlier.unreadable, seen.unreadable...)}
 		if live := seen.live(); len(live) > 0 && live[0].intact && live[0].Position == frame.At(segment.id, 0) {
 			break
 		}

@@ -36,6 +36,8 @@ type scanned struct {
 type scan struct {
 	frames     []scanned
 	unreadable []frame.Position
+	// foreign means that a segment begins with a frame of another store.
+	foreign bool
 }
 
 // scanSegment looks at every block, because frames beyond a bad one decide what it means.
@@ -76,6 +78,9 @@ func (found *scan) parse(s *Store, window []byte, start frame.Position, fileByte
 		}
 		step, size := env.BlockBytes, env.RoundUp(header.Size)
 		switch {
+		case err != nil && start.Add(used).Offset() == 0:
+			_, err := frame.ReadHeader(window, 0, start)
+			found.foreign = !errors.Is(err, frame.ErrNoFrame)
 		case err != nil:
 		case header.End().Offset() > fileBytes:
 			found.frames = append(found.frames, scanned{Header: header, items: []frame.Item{frame.Hole(header.Position, size)}})
