@@ -180,7 +180,8 @@ func (s *Store) closeFrame() {
 // that damage to them is not mistaken for a torn tail.
 func (s *Store) witness() {
 	s.unwitnessed = false
-	if s.open == nil && s.endAfter(0) <= max(s.capacity, s.list[len(s.list)-1].bytes) {
+	// A file that an outsize entry has made longer may grow by one more block.
+	if s.open == nil && (s.endAfter(0) <= s.capacity || s.next.Offset() > s.capacity) {
 		s.openFrame(0, s.wall())
 		s.wantAll(forStore)
 	}
