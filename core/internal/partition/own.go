@@ -27,6 +27,7 @@ func (d *directory) follow(id meta.TopicID) {
 	for _, l := range d.logs() {
 		switch {
 		case l.own == nil || l.own.record.ID != id:
+			l.schedule() // A lower visibility may release batches that no I/O is due for.
 		case s.master.State().Deleted(id):
 			stale = true
 		default:
