@@ -5,6 +5,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/sluice/sluice/cluster/internal/master"
@@ -87,7 +88,11 @@ func (n *Node) stop(t *env.Task) {
 func (n *Node) Losses() []core.Loss { return n.broker.Losses() }
 
 // Status describes the node's broker as it is now.
-func (n *Node) Status() core.Status { return n.broker.Status() }
+func (n *Node) Status() core.Status {
+	status := n.broker.Status()
+	status.JournalFence = cmp.Or(n.master.Err(), status.JournalFence)
+	return status
+}
 
 // Release lifts the fences of a data directory, by recovering it as a restart would.
 func (n *Node) Release(directory string, done func(error)) {

@@ -42,6 +42,8 @@ type Status struct {
 	Directories []DirectoryStatus
 	// MemoryBytes is what the broker's buffers and caches hold, the network driver's aside.
 	MemoryBytes int64
+	// JournalFence is why the metadata or the groups' offsets cannot be changed until a restart.
+	JournalFence error
 }
 
 // DirectoryStatus is the state of one data directory.
@@ -71,7 +73,7 @@ type StoreStatus struct {
 
 // Status describes the broker as it is now.
 func (b *Broker) Status() Status {
-	status := Status{MemoryBytes: b.partitions.MemoryBytes()}
+	status := Status{MemoryBytes: b.partitions.MemoryBytes(), JournalFence: b.offsets.Err()}
 	for _, d := range b.partitions.Status() {
 		directory := DirectoryStatus{Name: d.Disk.Name(), Array: d.Disk.Array(), WriteFence: d.WriteErr, ReadFence: d.ReadErr}
 		for _, s := range d.Stores {

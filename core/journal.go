@@ -21,6 +21,8 @@ type Journal interface {
 	// Append calls done, in order and never at once, when the record is synced. After an error
 	// the record may or may not be there, and every later one fails too.
 	Append(record []byte, done func(error))
+	// Err is why the journal takes no more records, or nil.
+	Err() error
 	// Close waits for the records that have been appended.
 	Close(t *env.Task) error
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/sluice/internal/client"
 	"github.com/sluice/sluice/cmd/sluice/internal/serve"
+	"github.com/sluice/sluice/cmd/sluice/internal/simulate"
 )
 
 func main() { program.Main(newRootCommand()) }
@@ -23,6 +24,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.AddCommand(serve.Command())
 	root.AddCommand(client.Commands()...)
+	root.AddCommand(simulate.Command())
 	root.AddCommand(newVersionCommand())
 	return root
 }

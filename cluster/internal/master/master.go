@@ -6,6 +6,7 @@
 package master
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -98,6 +99,9 @@ func (m *Master) Stop(t *env.Task) {
 	m.fail(errStopped)
 	_ = m.journal.Close(t) // A failure was logged when it fenced the journal.
 }
+
+// Err is why the master can record no more changes, or nil.
+func (m *Master) Err() error { return cmp.Or(m.err, m.journal.Err()) }
 
 // State is part of meta.Master.
 func (m *Master) State() *meta.State { return m.state }

@@ -1,0 +1,130 @@
+// Package check judges a simulated run from what its clients were told and what they read.
+//
+// Clients report each thing that they see to a History. A broken promise becomes a Violation of
+// one Check. Which checks a fault excuses is stated in one table, waivers, and nowhere else.
+package check
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// Check is one promise.
+type Check string
+
+// The promises.
+const (
+	// Intact: every reply parses, and nothing corrupt or unsent is delivered.
+	Intact Check = "intact"
+	// Memory: buffers and caches stay within the budget.
+	Memory Check = "memory"
+	// Synced: nothing acknowledged or shown at the level synced is lost.
+	Synced Check = "synced"
+	// Written: a killed process loses nothing at the level written, and a clean stop nothing at all.
+	Written Check = "written"
+	// Capped: no crash costs more than the exposure cap, or than its ledger entry admits.
+	Capped Check = "capped"
+	// Prompt: what is acknowledged is synced within the cap's age, even if nothing follows it.
+	Prompt Check = "prompt"
+	// Reported: every loss is in the ledger, which forgets nothing, and consumers skip only those.
+	Reported Check = "reported"
+	// Dated: a ledger entry's time span covers the records that it lost.
+	Dated Check = "dated"
+	// Unreadable: no ledger entry lies over a record that can be read.
+	Unreadable Check = "unreadable"
+	// Undamaged: no entry blames damage, and a partition that only saw synced traffic has none.
+	Undamaged Check = "undamaged"
+	// Quiet: a clean stop adds nothing to the ledger.
+	Quiet Check = "quiet"
+	// Unique: one offset holds one record for ever, and epochs and producer ids never repeat.
+	Unique Check = "unique"
+	// Ordered: an idempotent producer's records are stored once, in order, and it is never stuck.
+	Ordered Check = "ordered"
+	// Retained: records expire only as retention or a deletion allows.
+	Retained Check = "retained"
+	// Found: lookups by time agree with the records.
+	Found Check = "found"
+	// Committed: a group's offsets are kept, and each generation has one assignment.
+	Committed Check = "committed"
+	// Metadata: topics that were created or deleted stay so.
+	Metadata Check = "metadata"
+	// Recovers: a node that has served once starts again, even on a full disk.
+	Recovers Check = "recovers"
+	// Progress: once faults stop, everything finishes, and deleted data leaves the disk.
+	Progress Check = "progress"
+)
+
+// Fault is a kind of fault that excuses some check. Crashes of any kind, the network's faults,
+// a failed member of an array and damage to an index or to one copy in a journal excuse none.
+type Fault string
+
+// The faults. One counts only if it really struck.
+const (
+	FailedCall    Fault = "failed read or call"
+	FailedWrite   Fault = "failed write or sync"
+	FullDisk      Fault = "full disk"
+	Stall         Fault = "stall"
+	ClockError    Fault = "clock error"
+	Damage        Fault = "damage to a segment"
+	DamagedTail   Fault = "damage to a frame with no witness"
+	DamagedGroups Fault = "damage to both copies of the groups' offsets"
+	DamagedMaster Fault = "damage to both copies of the metadata"
+	LyingDevice   Fault = "ignored sync"
+	LostArray     Fault = "loss of the array"
+)
+
+var (
+	damaged = []Check{Synced, Written, Capped, Prompt, Undamaged, Quiet}
+	// silent is for loss that the broker cannot know of, after which it may use offsets again.
+	silent     = slices.Concat(damaged, []Check{Reported, Dated, Unique, Ordered, Retained})
+	everything = slices.Concat(silent, []Check{Found, Committed, Metadata, Recovers, Progress})
+)
+
+// waivers is all that a fault may excuse. Nothing excuses Intact, Memory or Unreadable.
+var waivers = map[Fault][]Check{
+	FailedCall:    {Recovers},
+	FailedWrite:   {Written, Prompt, Quiet, Recovers},
+	FullDisk:      {Quiet},
+	Stall:         {Prompt},
+	ClockError:    {Dated},
+	Damage:        damaged,
+	DamagedTail:   silent,
+	DamagedGroups: {Committed},
+	DamagedMaster: everything,
+	LyingDevice:   everything,
+	LostArray:     everything,
+}
+
+// Violation is a broken promise.
+type Violation struct {
+	Check   Check
+	At      time.Duration
+	Message string
+}
+
+func (v Violation) String() string { return fmt.Sprintf("%s, at %s: %s", v.Check, v.At, v.Message) }
+
+// Violate notes a broken promise. Only the first of each check is kept.
+func (h *History) Violate(check Check, format string, values ...any) {
+	if !slices.ContainsFunc(h.violations, func(v Violation) bool { return v.Check == check }) {
+		h.violations = append(h.violations, Violation{check, h.now(), fmt.Sprintf(format, values...)})
+	}
+}
+
+// Struck notes that a fault really happened.
+func (h *History) Struck(fault Fault) {
+	if !slices.Contains(h.faults, fault) {
+		h.faults = append(h.faults, fault)
+	}
+}
+
+// Faults lists those that struck.
+func (h *History) Faults() []Fault { return h.faults }
+
+// Verdict gives the violations that no fault of the run excuses, earliest first.
+func (h *History) Verdict() []Violation {
+	return slices.DeleteFunc(slices.Clone(h.violations), func(v Violation) bool {
+		return slices.ContainsFunc(h.faults, func(fault Fault) bool { return slices.Contains(waivers[fault], v.Check) })
+	})
+}

@@ -1,0 +1,84 @@
+package check
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Group is what the members of one consumer group have seen.
+type Group struct {
+	name    string
+	commits []*Commit
+	// attempts names the assignment that took effect in each generation.
+	attempts map[int32]uint32
+	// rewound has the commits that came back lower, as they may from within a gap.
+	rewound []rewind
+}
+
+type rewind struct {
+	partition *Partition
+	span
+}
+
+// Commit is one offset that a member sent. Its metadata names it.
+type Commit struct {
+	Metadata        string
+	partition       *Partition
+	offset          Offset
+	sentAt, ackedAt time.Duration
+}
+
+// Group returns the history of a group.
+func (h *History) Group(name string) *Group {
+	if h.groups[name] == nil {
+		h.groups[name] = &Group{name: name, attempts: map[int32]uint32{}}
+	}
+	return h.groups[name]
+}
+
+// Committing notes a commit that is about to be sent, once.
+func (h *History) Committing(g *Group, p *Partition, offset Offset) *Commit {
+	commit := &Commit{Metadata: strconv.Itoa(len(g.commits)), partition: p, offset: offset, sentAt: h.now(), ackedAt: forever}
+	g.commits = append(g.commits, commit)
+	return commit
+}
+
+// Committed notes a commit's ack.
+func (h *History) Committed(commit *Commit) { commit.ackedAt = h.now() }
+
+// Resumed checks the offset that a request sent at asked gave. It may be that of any commit,
+// except one that a later one had certainly replaced by then.
+func (h *History) Resumed(g *Group, p *Partition, offset Offset, metadata string, asked time.Duration) {
+	given := &Commit{partition: p, offset: -1, ackedAt: -1}
+	if offset >= 0 {
+		number, err := strconv.Atoi(metadata)
+		if err != nil || number >= len(g.commits) || g.commits[number].partition != p || offset > g.commits[number].offset {
+			h.Violate(Intact, "group %s was given offset %d of %s with metadata %q, which nobody committed", g.name, offset, p, metadata)
+			return
+		}
+		given = g.commits[number]
+	}
+	if offset < given.offset {
+		g.rewound = append(g.rewound, rewind{p, span{offset, given.offset}})
+	}
+	for _, later := range g.commits {
+		if later.partition == p && later.sentAt > given.ackedAt && later.ackedAt < asked && !p.Topic.Doomed {
+			h.Violate(Committed, "group %s resumed %s at %d, though a later commit of %d was acknowledged", g.name, p, offset, later.offset)
+		}
+	}
+}
+
+// Assigned checks what a member was given, which a leader wrote as "ATTEMPT GENERATION MEMBER ...".
+func (h *History) Assigned(g *Group, generation int32, member string, assignment []byte) {
+	var attempt uint32
+	var madeIn int32
+	var madeFor string
+	if _, err := fmt.Sscan(string(assignment), &attempt, &madeIn, &madeFor); err != nil || madeIn != generation || madeFor != member {
+		h.Violate(Committed, "%s was assigned %q in generation %d of group %s", member, assignment, generation, g.name)
+	}
+	if known, seen := g.attempts[generation]; seen && known != attempt {
+		h.Violate(Committed, "generation %d of group %s has two assignments", generation, g.name)
+	}
+	g.attempts[generation] = attempt
+}

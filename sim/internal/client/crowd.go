@@ -1,0 +1,140 @@
+// Package client is the simulator's Kafka clients. They speak real bytes over the simulated
+// network, retry as stock clients do, and tell the history all that they see.
+package client
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/sim/internal/check"
+	"github.com/sluice/sluice/sim/internal/mix"
+	"github.com/sluice/sluice/sim/world"
+)
+
+// Crowd is all the clients of a run.
+type Crowd struct {
+	world   *world.World
+	history *check.History
+	mix     mix.Mix
+	tasks   *env.Tasks
+	// Hosts are those that the clients run on.
+	Hosts []string
+	// Acknowledged, if set, is called after each ack and each delivery.
+	Acknowledged func()
+
+	// stopping tells the clients to finish what they have begun, and busy names those that have not.
+	stopping bool
+	busy     []string
+	sleepers []func()
+	groups   []string
+}
+
+// Start sets the clients of a mix going.
+func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks) *Crowd {
+	c := &Crowd{world: w, history: history, mix: m, tasks: tasks}
+	c.spawn("admin", func(a *actor) { newAdmin(a).run() })
+	for i := range m.Workload.Producers {
+		c.spawn(fmt.Sprint("producer", i), func(a *actor) { newProducer(a).run() })
+	}
+	for i := range m.Workload.Consumers {
+		c.spawn(fmt.Sprint("consumer", i), func(a *actor) { newConsumer(a).run() })
+	}
+	for i := range m.Workload.Members {
+		c.spawn(fmt.Sprint("member", i), func(a *actor) { newMember(a).run() })
+	}
+	if m.Workload.Rude {
+		c.spawn("rude", beRude)
+	}
+	return c
+}
+
+// Stop has each client finish. Busy then names those that have yet to.
+func (c *Crowd) Stop() {
+	c.stopping = true
+	for _, wake := range c.sleepers {
+		wake()
+	}
+}
+
+// Busy names the clients that are still at work.
+func (c *Crowd) Busy() []string { return c.busy }
+
+// actor is one client: a coroutine with a connection and random numbers of its own.
+type actor struct {
+	*Crowd
+	name string
+	t    *env.Task
+	r    mix.Dice
+	conn *connection
+	// wake ends the wait that the client is in, if it is in one.
+	wake func()
+}
+
+func (c *Crowd) spawn(name string, body func(*actor)) {
+	c.Hosts, c.busy = append(c.Hosts, name), append(c.busy, name)
+	c.tasks.Go(func(t *env.Task) {
+		a := &actor{Crowd: c, name: name, t: t, r: mix.Dice{Rand: c.world.Rand(name)}}
+		c.sleepers = append(c.sleepers, a.rouse)
+		body(a)
+		a.hangUp()
+		c.busy = slices.DeleteFunc(c.busy, func(other string) bool { return other == name })
+	})
+}
+
+// until waits for holds, which is asked again whenever the actor is roused, for up to limit.
+func (a *actor) until(limit time.Duration, holds func() bool) bool {
+	if holds() {
+		return true
+	}
+	expired := false
+	timer := a.world.After(limit, func() {
+		expired = true
+		a.rouse()
+	})
+	for !expired && !holds() {
+		a.t.Wait(func(wake func()) { a.wake = wake })
+	}
+	timer.Stop()
+	return holds()
+}
+
+func (a *actor) rouse() {
+	if wake := a.wake; wake != nil {
+		a.wake = nil
+		wake()
+	}
+}
+
+func (a *actor) sleep(d time.Duration) { a.until(d, func() bool { return false }) }
+
+// rest is a sleep that ends when the clients are told to stop.
+func (a *actor) rest(d time.Duration) { a.until(d, func() bool { return a.stopping }) }
+
+func (a *actor) backOff() { a.sleep(a.r.Duration(20*time.Millisecond, time.Second)) }
+
+// partitions lists those of the topics that exist as far as the clients know.
+func (c *Crowd) partitions() (all []*check.Partition) {
+	for _, topic := range c.history.Topics {
+		if !topic.Deleted {
+			all = append(all, topic.Partitions...)
+		}
+	}
+	return all
+}
+
+func (c *Crowd) partition(topic string, index int32) *check.Partition {
+	for _, known := range c.history.Topics {
+		if known.Name == topic && int(index) < len(known.Partitions) {
+			return known.Partitions[index]
+		}
+	}
+	return nil
+}
+
+func (c *Crowd) noteDelivery() {
+	if c.Acknowledged != nil {
+		c.Acknowledged()
+	}
+}
