@@ -184,13 +184,17 @@ func verify(spans []span, store meta.StoreID, key meta.Key) (batches [][]byte) {
 }
 
 func (p *Partition) unreadable(t *env.Task, entry index.Entry, cause error) (source.Records, bool, error) {
+	if errors.Is(cause, env.ErrNotFound) || p.log.store.Probe(t) != nil {
+		p.suspect = suspect{}
+		return source.Records{}, false, p.readFailed(t, cause)
+	}
 	now := p.log.set.env.Clock.Now()
 	if p.suspect.position != entry.Position && (p.suspect.tries == 0 || now.Sub(p.suspect.since) > 3*unreadableFor) {
 		p.suspect = suspect{position: entry.Position, since: now}
 	}
 	if p.suspect.position == entry.Position {
 		p.suspect.tries++
-		if p.suspect.tries >= unreadableTries && now.Sub(p.suspect.since) >= unreadableFor && p.log.store.Probe(t) == nil {
+		if p.suspect.tries >= unreadableTries && now.Sub(p.suspect.since) >= unreadableFor {
 			markUnreadable.Hit()
 			p.suspect = suspect{}
 			return source.Records{}, true, nil

@@ -12,7 +12,7 @@ func (s *Store) Read(buffer []byte, position frame.Position, done func(error)) {
 
 // ReadIndex fills buffer from a segment's index file.
 func (s *Store) ReadIndex(t *env.Task, segment frame.Segment, buffer []byte, offset int64) error {
-	return t.Do(func(done func(error)) { s.files.read(s.IndexName(segment), buffer, offset, done) })
+	return s.readPatiently(t, s.IndexName(segment), buffer, offset)
 }
 
 // WriteIndex replaces a sealed segment's index file. A failure is harmless, since an index can
@@ -32,9 +32,17 @@ func (s *Store) WriteIndex(t *env.Task, segment frame.Segment, data []byte) erro
 	return err
 }
 
-// Probe reads a block that is always there. If that works, an error on another block is a bad
-// sector and not a failing device.
-func (s *Store) Probe(t *env.Task) error {
+// Probe reads one of a few blocks that are always there. If that works, an error on another block
+// is a bad sector and not a failing device.
+func (s *Store) Probe(t *env.Task) (err error) {
 	buffer := env.NewBuffer(env.BlockBytes)
-	return t.Do(func(done func(error)) { s.Read(buffer, frame.At(s.Active(), 0), done) })
+	names := []string{s.config.Name + identitySuffix, s.fileName(s.list[len(s.list)-1].id, logSuffix)}
+	for _, name := range names {
+		for _, offset := range []int64{0, env.BlockBytes} {
+			if err = t.Do(func(done func(error)) { s.files.read(name, buffer, offset, done) }); err == nil {
+				return nil
+			}
+		}
+	}
+	return err
 }

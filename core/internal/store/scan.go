@@ -44,7 +44,7 @@ type scan struct {
 func (s *Store) scanSegment(t *env.Task, segment segment) (scan, error) {
 	var found scan
 	size := env.RoundUp(segment.bytes)
-	buffer := s.config.Cache.borrow(int(min(size, scanWindowBytes)))
+	buffer := s.config.Cache.borrow(int(min(size, scanWindowBytes, s.config.Cache.pool.Limit()/4)))
 	defer func() { buffer.Release() }()
 
 	for offset := int64(0); offset < size; {
@@ -112,9 +112,16 @@ func (s *Store) readAround(t *env.Task, window []byte, start frame.Position, fou
 		}
 		return s.readAround(t, window[half:], start.Add(half), found)
 	}
-	err := s.readPatiently(t, name, window, start.Offset())
-	if err == nil || errors.Is(err, env.ErrNotFound) {
-		return err
+	// A block is given up only if others can be read between all the tries. While every read
+	// fails, nothing is known of what the disk holds.
+	var err error
+	for range readTries {
+		if err = t.Do(func(done func(error)) { s.Read(window, start, done) }); err == nil || errors.Is(err, env.ErrNotFound) {
+			return err
+		}
+		if s.Probe(t) != nil {
+			return fmt.Errorf("read %s: %w", name, err)
+		}
 	}
 	markBadBlock.Hit()
 	clear(window)
