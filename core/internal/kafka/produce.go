@@ -2,11 +2,15 @@ package kafka
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/core/internal/partition"
+	"github.com/sluice/sluice/core/internal/producer"
+	"github.com/sluice/sluice/core/internal/source"
+	"github.com/sluice/sluice/core/internal/store"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -34,6 +38,8 @@ type producePart struct {
 	partition.Append
 	request   *produce
 	index     int32
+	key       meta.Key
+	turn      producer.Turn
 	placement *meta.Partition
 
 	err     error
@@ -64,12 +70,19 @@ func (s *Server) produce(c *call) {
 
 func (s *Server) append(topic *meta.Topic, topicErr error, part *producePart) {
 	p, err := s.partitionOf(topic, topicErr, part.index)
+	if topicErr == nil && part.err == nil {
+		part.key, part.turn = meta.Key{Topic: topic.ID, Index: meta.Index(part.index)}, producer.TurnOf(part.Batch.Batch)
+		err = cmp.Or(part.request.call.connection.checkTurn(part), err)
+	}
+	if err == nil {
+		part.placement = p.Placement()
+	}
 	if err = cmp.Or(err, part.err); err != nil {
 		part.Taken()
 		part.Settled(partition.Receipt{}, err)
 		return
 	}
-	part.placement, part.Acks, part.Sender = p.Placement(), part.request.acks, part
+	part.Acks, part.Sender = part.request.acks, part
 	p.Append(&part.Append)
 }
 
@@ -84,6 +97,9 @@ func (p *producePart) Settled(receipt partition.Receipt, err error) {
 	p.receipt, p.err, p.start = receipt, err, -1
 	if p.placement != nil {
 		p.start = p.placement.Start
+	}
+	if p.key != (meta.Key{}) && (errors.Is(err, source.ErrClosed) || errors.Is(err, store.ErrFenced)) {
+		p.request.call.connection.refuseTurn(p)
 	}
 	p.request.failed = p.request.failed || err != nil
 	p.request.settled()
@@ -108,4 +124,29 @@ func (r *produce) settled() {
 		r.call.connection.conn.Close()
 	}
 	r.call.finish(nil, nil)
+}
+
+// refuseTurn remembers what a partition cannot, because it is closed or about to be. If it opens
+// again in the midst of a producer's pipeline, the later batches must not get in first.
+func (c *connection) refuseTurn(part *producePart) {
+	refusals := c.refused[part.key]
+	if refusals.Add(part.turn); len(refusals) == 0 {
+		return
+	}
+	if c.refused == nil {
+		c.refused = map[meta.Key]producer.Refusals{}
+	}
+	c.refused[part.key] = refusals
+}
+
+func (c *connection) checkTurn(part *producePart) error {
+	refusals, found := c.refused[part.key]
+	if !found {
+		return nil
+	}
+	err := refusals.Check(part.turn)
+	if c.refused[part.key] = refusals; len(refusals) == 0 {
+		delete(c.refused, part.key)
+	}
+	return err
 }
