@@ -15,12 +15,16 @@ import (
 
 const (
 	topicNameBytesMax = 249
+	// createsMax bounds the reply, which lists every setting of each new topic.
+	createsMax = 10_000
 	// useDefault stands for the broker's number of partitions, or of replicas.
 	useDefault = -1
 	// openingMax is how long a reply waits for a new topic's own stores to be created.
 	openingMax   = 5 * time.Second
 	openingPause = 10 * time.Millisecond
 )
+
+var errTooManyCreates = refuse(kerr.PolicyViolation, "one request may create at most %d topics", createsMax)
 
 // createTopics accepts any replication factor, and keeps one copy.
 func (s *Server) createTopics(c *call, request *kmsg.CreateTopicsRequest) {
@@ -29,8 +33,13 @@ func (s *Server) createTopics(c *call, request *kmsg.CreateTopicsRequest) {
 	s.env.Tasks.Go(func(t *env.Task) {
 		plans := make([]plan, len(asked))
 		for i, topic := range asked {
-			if plans[i].command.CreateTopic, plans[i].err = s.planAsked(c, topic); again[topic.Topic] {
+			switch {
+			case i >= createsMax:
+				plans[i].err = errTooManyCreates
+			case again[topic.Topic]:
 				plans[i].err = errRepeated
+			default:
+				plans[i].command.CreateTopic, plans[i].err = s.planAsked(c, topic)
 			}
 		}
 		if !request.ValidateOnly {

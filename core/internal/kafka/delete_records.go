@@ -14,18 +14,23 @@ import (
 func (s *Server) deleteRecords(c *call, request *kmsg.DeleteRecordsRequest) {
 	response := kmsg.NewPtrDeleteRecordsResponse()
 	var marks []meta.Mark
+	starts := map[meta.Key]meta.Offset{}
 	for _, asked := range request.Topics {
 		topic, topicErr := s.topicNamed(c, kmsg.ACLOperationDelete, asked.Topic)
 		answer := kmsg.DeleteRecordsResponseTopic{Topic: asked.Topic}
 		for _, wanted := range asked.Partitions {
 			mark, err := s.newStart(topic, topicErr, wanted)
 			if err == nil {
-				marks = append(marks, mark)
+				marks, starts[mark.Key] = append(marks, mark), max(starts[mark.Key], mark.Offset)
 			}
 			answer.Partitions = append(answer.Partitions, kmsg.DeleteRecordsResponseTopicPartition{
 				Partition: wanted.Partition, LowWatermark: int64(mark.Offset), ErrorCode: errorCode(err)})
 		}
 		response.Topics = append(response.Topics, answer)
+	}
+	marks = distinct(marks, func(mark meta.Mark) meta.Key { return mark.Key })
+	for i := range marks {
+		marks[i].Offset = starts[marks[i].Key]
 	}
 	s.env.Tasks.Go(func(t *env.Task) {
 		if len(marks) > 0 {

@@ -61,7 +61,11 @@ func applyEdits(change *meta.Configure, current map[string]string, edits []confi
 func editList(list, items string, add bool) string {
 	split := func(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
 	named := split(items)
-	kept := slices.DeleteFunc(split(list), func(item string) bool { return slices.Contains(named, item) })
+	sorted := slices.Sorted(slices.Values(named))
+	kept := slices.DeleteFunc(split(list), func(item string) bool {
+		_, found := slices.BinarySearch(sorted, item)
+		return found
+	})
 	if add {
 		kept = append(kept, named...)
 	}

@@ -21,16 +21,16 @@ var notFound = batch.Found{Offset: -1, Time: batch.NoTimestamp, Epoch: noEpoch}
 
 // listOffsets takes one partition at a time, since a lookup by time may read and inflate a batch.
 func (s *Server) listOffsets(c *call, request *kmsg.ListOffsetsRequest) {
+	again := repeated(partitionsToList(request), func(p namedPartition) namedPartition { return p })
 	s.env.Tasks.Go(func(t *env.Task) {
 		response := kmsg.NewPtrListOffsetsResponse()
 		for _, asked := range request.Topics {
 			topic, topicErr := s.topicNamed(c, kmsg.ACLOperationDescribe, asked.Topic)
-			again := repeated(asked.Partitions, func(p kmsg.ListOffsetsRequestTopicPartition) int32 { return p.Partition })
 			answer := kmsg.ListOffsetsResponseTopic{Topic: asked.Topic}
 			for _, wanted := range asked.Partitions {
 				found := notFound
 				from, err := s.sourceOf(topic, topicErr, wanted.Partition, wanted.CurrentLeaderEpoch)
-				if err == nil && again[wanted.Partition] {
+				if err == nil && again[namedPartition{asked.Topic, wanted.Partition}] {
 					err = errRepeated
 				}
 				if err == nil && !c.connection.closed {
@@ -43,6 +43,21 @@ func (s *Server) listOffsets(c *call, request *kmsg.ListOffsetsRequest) {
 		}
 		c.reply(response)
 	})
+}
+
+type namedPartition struct {
+	topic string
+	index int32
+}
+
+// partitionsToList cuts names short, since each is hashed once for every partition under it.
+func partitionsToList(request *kmsg.ListOffsetsRequest) (all []namedPartition) {
+	for _, asked := range request.Topics {
+		for _, wanted := range asked.Partitions {
+			all = append(all, namedPartition{asked.Topic[:min(len(asked.Topic), topicNameBytesMax+1)], wanted.Partition})
+		}
+	}
+	return all
 }
 
 func offsetAt(t *env.Task, from source.Source, time meta.Timestamp, version int16) (found batch.Found, err error) {

@@ -22,7 +22,10 @@ var errNotCreatedYet = refuse(kerr.LeaderNotAvailable, "the topic has not been c
 func (s *Server) metadata(c *call, request *kmsg.MetadataRequest) {
 	all := request.Topics == nil || request.Version == 0 && len(request.Topics) == 0
 	asked := distinct(request.Topics, func(topic kmsg.MetadataRequestTopic) topicKey {
-		return topicKey{textOf(topic.Topic), topic.TopicID}
+		if topic.TopicID != (meta.TopicID{}) {
+			return topicKey{id: topic.TopicID} // The id decides, whatever name comes with it.
+		}
+		return topicKey{name: textOf(topic.Topic)}
 	})
 	creates := s.config.AutoCreateTopics && (request.AllowAutoTopicCreation || request.Version < 4)
 	s.env.Tasks.Go(func(t *env.Task) {
