@@ -24,7 +24,8 @@ type call struct {
 
 	connection *connection
 	principal  auth.Principal
-	release    func()
+	// release is nil once the request is no longer charged to the memory for requests.
+	release func()
 
 	answered bool
 	// answer stays nil for a request that has no reply.
@@ -48,7 +49,18 @@ func (c *call) start() {
 	request := c.request
 	c.request = nil
 	c.api.handle(c.server, c, request)
-	c.release()
+	// These wait for other clients, and what they keep is in the groups' budget.
+	if c.api.key == kmsg.JoinGroup || c.api.key == kmsg.SyncGroup {
+		c.discharge()
+	}
+}
+
+// discharge gives back the request's memory. That happens when it is answered, at the latest.
+func (c *call) discharge() {
+	if release := c.release; release != nil {
+		c.release = nil
+		release()
+	}
 }
 
 // allows is the one step through which every request passes, for each resource that it names.
@@ -65,6 +77,7 @@ func (c *call) reply(response kmsg.Response) {
 func (c *call) finish(answer env.Reply, sent func()) {
 	assert.That(!c.answered, "a call is answered once")
 	c.answered, c.answer, c.sent = true, answer, sent
+	c.discharge()
 	c.connection.advance()
 }
 
@@ -97,6 +110,7 @@ type plainReply struct {
 
 func (r *plainReply) Encode(parts [][]byte) [][]byte {
 	frame := r.response.AppendTo(r.header.begin(128))
+	r.response = nil // It is several times the frame, which a slow reader may keep for long.
 	setLength(frame, len(frame))
 	return append(parts, frame)
 }

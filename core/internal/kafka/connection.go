@@ -8,6 +8,8 @@ import (
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/auth"
+	"github.com/sluice/sluice/core/internal/producer"
+	"github.com/sluice/sluice/internal/meta"
 )
 
 // pipelineMax bounds the produce requests of one connection whose replies have yet to leave.
@@ -30,6 +32,7 @@ type connection struct {
 	alone             bool
 	advancing, closed bool
 
+	refused map[meta.Key]producer.Refusals
 	session *session
 	// waiting is the fetch that has yet to be answered.
 	waiting *fetch
@@ -55,7 +58,7 @@ func (c *connection) advance() {
 		c.backlog = slices.Delete(c.backlog, 0, 1)
 		// A producer that wants no acks may hang up as soon as it has written its last request.
 		if c.server.stopping || c.closed && next.produce == nil {
-			next.release()
+			next.discharge()
 			continue
 		}
 		c.started, c.alone = append(c.started, next), next.produce == nil

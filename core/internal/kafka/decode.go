@@ -17,6 +17,8 @@ import (
 const (
 	// produceBytesMax is Kafka's own limit on a request.
 	produceBytesMax = 100 * units.MiB
+	// otherBytesMax bounds every other request, and so how long its handler holds the loop.
+	otherBytesMax = units.MiB
 	// inflation is how many times its frame a request other than Produce is charged, for the
 	// structures that it is decoded into.
 	inflation = 32
@@ -32,7 +34,7 @@ var errRefused = errors.New("refused a request")
 func (s *Server) Admit(size int, head [env.HeadBytes]byte) (env.Admission, error) {
 	key, version := kmsg.Key(binary.BigEndian.Uint16(head[:])), int16(binary.BigEndian.Uint16(head[2:]))
 	api, share := apiFor(key), int(s.config.Budget.Requests)
-	admission, limit := env.Admission{CostBytes: size * inflation}, share/inflation
+	admission, limit := env.Admission{CostBytes: size * inflation}, min(share/inflation, otherBytesMax)
 	switch {
 	case api == nil:
 		return admission, fmt.Errorf("%w: it is not Kafka's protocol, or has the unsupported API key %d", errRefused, key)

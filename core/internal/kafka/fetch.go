@@ -11,8 +11,13 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// memoryPause is how long a fetch that was refused memory waits before it asks again.
-const memoryPause = 5 * time.Millisecond
+const (
+	// memoryPause is how long a fetch that was refused memory waits before it asks again.
+	memoryPause = 5 * time.Millisecond
+	// uncountedWaitMax is how long a fetch may wait if the memory for sessions has no room for
+	// it. It keeps the memory of its request meanwhile, which producers need.
+	uncountedWaitMax = 500 * time.Millisecond
+)
 
 var markStarved = cover.New("fetch: waits for memory")
 
@@ -48,6 +53,11 @@ func (s *Server) fetch(c *call, request *kmsg.FetchRequest) {
 	}
 	f := &fetch{call: c, session: session, full: full, minBytes: int(request.MinBytes), maxBytes: int(request.MaxBytes),
 		wait: time.Duration(request.MaxWaitMillis) * time.Millisecond, expired: request.MaxWaitMillis <= 0}
+	if session.counted == session.bytes {
+		c.discharge()
+	} else {
+		f.wait = min(f.wait, uncountedWaitMax)
+	}
 	c.connection.waiting = f
 	f.read()
 }

@@ -16,7 +16,7 @@ const (
 	// A request with one of these epochs lists all its partitions, with or without a new session.
 	epochOpen = 0
 	epochNone = -1
-	// sessionEntryBytes is about what one partition of a session costs.
+	// sessionEntryBytes is about what one partition or topic of a session costs.
 	sessionEntryBytes = 320
 )
 
@@ -35,8 +35,8 @@ type session struct {
 	entries    []*sessionEntry
 	// changed is the entries that may have something to report, in the order to serve them.
 	changed []*sessionEntry
-	// counted is how many entries the server has been told of.
-	counted int
+	// bytes is what the session costs, and counted how much of that the server has been told of.
+	bytes, counted int64
 }
 
 // topicKey has the name or the id, whichever the request's version uses.
@@ -85,13 +85,10 @@ func (c *connection) sessionFor(request *kmsg.FetchRequest) (s *session, full bo
 		return nil, false, errSessionEpoch
 	}
 	s.update(request)
-	if request.SessionEpoch == epochNone {
+	switch fits := s.fits(); {
+	case request.SessionEpoch == epochNone || full && !fits:
 		return s, true, nil
-	}
-	if !s.fits() {
-		if full {
-			return s, true, nil
-		}
+	case !fits:
 		c.closeSession()
 		return nil, false, errNoSession
 	}
@@ -102,22 +99,25 @@ func (c *connection) sessionFor(request *kmsg.FetchRequest) (s *session, full bo
 	return s, full, nil
 }
 
-// fits counts the session's entries against the memory for sessions, if there is room.
+// fits counts the session against the memory for sessions, if there is room.
 func (s *session) fits() bool {
 	server := s.connection.server
-	total := server.sessionEntries - s.counted + len(s.entries)
-	if int64(total)*sessionEntryBytes > server.config.Budget.Sessions {
+	total := server.sessionBytes - s.counted + s.bytes
+	if total > server.config.Budget.Sessions {
 		return false
 	}
-	server.sessionEntries, s.counted = total, len(s.entries)
+	server.sessionBytes, s.counted = total, s.bytes
 	return true
 }
 
 func (s *session) update(request *kmsg.FetchRequest) {
 	for _, asked := range request.Topics {
-		key := topicKey{asked.Topic, asked.TopicID}
+		if len(asked.Partitions) == 0 {
+			continue
+		}
+		topic := s.topic(topicKey{asked.Topic, asked.TopicID})
 		for _, wanted := range asked.Partitions {
-			entry := s.entry(key, wanted.Partition)
+			entry := s.entry(topic, wanted.Partition)
 			entry.epoch, entry.offset, entry.limit = wanted.CurrentLeaderEpoch, meta.Offset(wanted.FetchOffset), int(wanted.PartitionMaxBytes)
 			s.queue(entry)
 		}
@@ -131,12 +131,19 @@ func (s *session) update(request *kmsg.FetchRequest) {
 	}
 }
 
-func (s *session) entry(key topicKey, index int32) *sessionEntry {
+func (s *session) topic(key topicKey) *sessionTopic {
 	topic := s.topics[key]
 	if topic == nil {
 		topic = &sessionTopic{key: key, entries: map[int32]*sessionEntry{}}
 		s.topics[key] = topic
+		s.bytes += key.bytes()
 	}
+	return topic
+}
+
+func (key topicKey) bytes() int64 { return sessionEntryBytes + int64(len(key.name)) }
+
+func (s *session) entry(topic *sessionTopic, index int32) *sessionEntry {
 	if entry := topic.entries[index]; entry != nil {
 		return entry
 	}
@@ -151,6 +158,7 @@ func (s *session) entry(key topicKey, index int32) *sessionEntry {
 		c.waiting.readDone()
 	}
 	topic.entries[index], s.entries = entry, append(s.entries, entry)
+	s.bytes += sessionEntryBytes
 	return entry
 }
 
@@ -164,10 +172,12 @@ func (s *session) forget(key topicKey, indexes []int32) {
 			entry.forgotten = true
 			entry.watcher.Unwatch()
 			delete(topic.entries, index)
+			s.bytes -= sessionEntryBytes
 		}
 	}
 	if len(topic.entries) == 0 {
 		delete(s.topics, key)
+		s.bytes -= key.bytes()
 	}
 }
 
@@ -220,7 +230,7 @@ func (s *session) close() {
 	for _, entry := range s.entries {
 		entry.watcher.Unwatch()
 	}
-	s.connection.server.sessionEntries -= s.counted
+	s.connection.server.sessionBytes -= s.counted
 	s.counted = 0
 }
 

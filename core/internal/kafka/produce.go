@@ -107,7 +107,7 @@ func (p *producePart) Settled(receipt partition.Receipt, err error) {
 
 func (r *produce) taken() {
 	if r.untaken--; r.untaken == 0 {
-		r.call.release()
+		r.call.discharge()
 	}
 }
 

@@ -43,8 +43,8 @@ type Server struct {
 	connections map[env.Conn]*connection
 	// ordered has the same connections, for when they must all be visited.
 	ordered []*connection
-	// sessionEntries counts the partitions of all fetch sessions.
-	sessionEntries int
+	// sessionBytes is the memory of all fetch sessions.
+	sessionBytes int64
 	producerIDs    producerIDs
 	complaints     complaints
 	stopping       bool

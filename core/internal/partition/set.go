@@ -76,10 +76,14 @@ func (s *Set) Get(key meta.Key) *Partition {
 	return nil
 }
 
-// NewReply returns room for the reads of one fetch. No reply may take more than a quarter of
-// the memory for replies, whatever limit it asks for.
+// NewReply returns room for the reads of one fetch. Whatever limit it asks for, it gets at most
+// a quarter of the memory that other replies have left, so a few slow readers cannot take it all.
 func (s *Set) NewReply(limit int) *source.Reply {
-	return source.NewReply(s.replies, min(limit, int(s.replies.Limit()/4)))
+	room := int(s.replies.Limit() / 4)
+	for room > env.BlockBytes && !s.replies.Fits(4*room) {
+		room /= 2
+	}
+	return source.NewReply(s.replies, min(limit, room))
 }
 
 // MemoryBytes is what the buffers and caches hold now.
