@@ -33,18 +33,19 @@ func (p *Partition) Latest(t *env.Task) (found batch.Found, ok bool, err error) 
 	if found, ok, err = p.FirstAt(t, p.Time); ok || err != nil {
 		return found, ok, err
 	}
-	// The highest ever is deleted, lost or not yet visible, so look at what there is.
-	latest := batch.NoTimestamp
-	err = p.log.index.Walk(t, p.Key, index.From(p.placement.Start), func(entry index.Entry) bool {
-		if _, lost := p.placement.GapAt(entry.End() - 1); !lost && entry.Base < p.visible {
-			latest = max(latest, entry.Time)
+	// The highest ever is deleted, lost, not yet visible or only an arrival time, so bisect.
+	high := p.Time
+	for found, ok, err = p.FirstAt(t, 0); ok && err == nil && found.Time < high; {
+		middle := high - (high-found.Time)/2
+		var later batch.Found
+		var exists bool
+		if later, exists, err = p.FirstAt(t, middle); exists {
+			found = later
+		} else {
+			high = middle - 1
 		}
-		return entry.Base < p.visible
-	})
-	if err != nil || latest == batch.NoTimestamp {
-		return batch.Found{}, false, err
 	}
-	return p.FirstAt(t, latest)
+	return found, ok && err == nil, err
 }
 
 // first gives the first visible batch within bound.
