@@ -125,6 +125,10 @@ func (p *Partition) firstKept(t *env.Task, bound index.Bound) (meta.Offset, erro
 	if !exists {
 		return visible, err
 	}
+	// A consumer that stands in a gap just before it has missed nothing, and must stay in range.
+	if gap, lost := p.placement.GapAt(entry.Base - 1); lost {
+		return gap.First, err
+	}
 	return entry.Base, err
 }
 
