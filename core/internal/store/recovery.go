@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -46,6 +47,9 @@ func (s *Store) recover(t *env.Task) (found Found, err error) {
 	if err := t.Do(s.config.Disk.SyncNames); err != nil {
 		return Found{}, fmt.Errorf("sync the directory: %w", err)
 	}
+	if err := s.syncFile(t, s.config.Name+identitySuffix); err != nil && !errors.Is(err, env.ErrNotFound) {
+		return Found{}, err
+	}
 	if err := s.survey(t); err != nil {
 		return Found{}, err
 	}
@@ -86,7 +90,7 @@ func (s *Store) survey(t *env.Task) error {
 // scanBack scans from the newest segment to the first one that has a sound checkpoint.
 func (s *Store) scanBack(t *env.Task) (seen scan, first frame.Segment, err error) {
 	for _, segment := range slices.Backward(s.list) {
-		if err := s.syncSegment(t, segment.id); err != nil {
+		if err := s.syncFile(t, s.fileName(segment.id, logSuffix)); err != nil {
 			return scan{}, 0, err
 		}
 		earlier, err := s.scanSegment(t, segment)
@@ -111,8 +115,7 @@ func (s *Store) scanBack(t *env.Task) (seen scan, first frame.Segment, err error
 	return seen, first, nil
 }
 
-func (s *Store) syncSegment(t *env.Task, id frame.Segment) error {
-	name := s.fileName(id, logSuffix)
+func (s *Store) syncFile(t *env.Task, name string) error {
 	file, err := open(t, s.config.Disk, name)
 	if err != nil {
 		return err
@@ -136,7 +139,7 @@ func (s *Store) decide(seen scan, first frame.Segment) (found Found) {
 	for _, f := range frames {
 		synced = max(synced, f.Synced)
 	}
-	found.Items, end = follow(frames, start, synced)
+	found.Items, end = follow(frames, start, max(synced, s.vouchedBySpare(frames)))
 	if end == start {
 		return s.beginBlank()
 	}
@@ -156,6 +159,21 @@ func (s *Store) decide(seen scan, first frame.Segment) (found Found) {
 		found.Items = append(found.Items, frame.Hole(end, unknownBytes))
 	}
 	return found
+}
+
+// vouchedBySpare is the end of the last checkpoint that has a later file beside it. A spare is
+// named only behind a synced checkpoint, so it is a witness when no frame has become one yet.
+func (s *Store) vouchedBySpare(frames []scanned) frame.Position {
+	for _, f := range frames {
+		switch {
+		case f.Position.Segment()+1 != s.list[len(s.list)-1].id:
+		case f.Position.Offset() == 0:
+			return f.End()
+		default:
+			return f.Position
+		}
+	}
+	return 0
 }
 
 // endIsMissing reports whether the files show that the log once went on beyond end. A spare
