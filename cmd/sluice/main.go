@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/cmd/sluice/internal/client"
 	"github.com/sluice/sluice/cmd/sluice/internal/serve"
 	"github.com/sluice/sluice/cmd/sluice/internal/simulate"
+	"github.com/sluice/sluice/cmd/sluice/internal/workbench"
 )
 
 func main() { program.Main(newRootCommand()) }
@@ -25,6 +26,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(serve.Command())
 	root.AddCommand(client.Commands()...)
 	root.AddCommand(simulate.Command())
+	root.AddCommand(workbench.Command())
 	root.AddCommand(newVersionCommand())
 	return root
 }

@@ -1,0 +1,109 @@
+package campaign
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sluice/sluice/faults/internal/report"
+	"github.com/sluice/sluice/faults/internal/scenario"
+)
+
+func newReport(s *scenario.Scenario, entrants []*entrant) *report.Report {
+	r := &report.Report{
+		Version: report.Version, Name: s.Name, Description: s.Description, Workload: describeWorkload(s.Workload),
+		Goals:       report.Goals{LostPerYear: s.Goals.LostPerYear, LostPerCrash: s.Goals.LostPerCrash},
+		Assumptions: assumptions(s, entrants), Command: command(s), Scenario: s.Text,
+	}
+	if s.Goals.LatencyP99 != nil {
+		r.Goals.LatencyP99Millis = new(millis(*s.Goals.LatencyP99))
+	}
+	for i, e := range entrants {
+		r.Rows = append(r.Rows, e.row(i+1))
+	}
+	markBestTradeOffs(r.Rows)
+	r.Recommended, r.Verdict = decide(r.Rows, r.Goals)
+	return r
+}
+
+func describeWorkload(w scenario.Workload) string {
+	mean, partitions := w.Arrivals.Mean(), "1 partition"
+	if count := w.Arrivals.Partitions(); count > 1 {
+		partitions = report.Count(count) + " partitions"
+	}
+	return fmt.Sprintf("%s records a second (%s/s) to %s: %s.",
+		report.Figure(mean.RecordsPerSecond), report.Size(mean.BytesPerSecond), partitions, w.Arrivals)
+}
+
+var shellSafe = regexp.MustCompile(`^[\w./:=,+@%-]+$`)
+
+func command(s *scenario.Scenario) string {
+	quote := func(word string) string {
+		if shellSafe.MatchString(word) {
+			return word
+		}
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	text := "sluice faults run " + quote(s.Source)
+	for _, override := range s.Overrides {
+		text += " --set " + quote(override)
+	}
+	return text
+}
+
+func markBestTradeOffs(rows []report.Row) {
+	for i, row := range rows {
+		rows[i].BestTradeOff = row.Speed.KeepsUp && !slices.ContainsFunc(rows, func(other report.Row) bool {
+			loss := cmp.Compare(other.LostPerYear.Mean, row.LostPerYear.Mean)
+			latency := cmp.Compare(other.Speed.LatencyP99Millis, row.Speed.LatencyP99Millis)
+			return other.Speed.KeepsUp && loss <= 0 && latency <= 0 && loss+latency < 0
+		})
+	}
+}
+
+// cheaper orders by price, then by what the price buys, and then by the work asked of the drives.
+func cheaper(a, b report.Row) int {
+	return cmp.Or(cmp.Compare(a.Price, b.Price), cmp.Compare(b.UsableBytes, a.UsableBytes),
+		cmp.Compare(a.Speed.SyncsPerSecond, b.Speed.SyncsPerSecond), safer(a, b))
+}
+
+func safer(a, b report.Row) int {
+	return cmp.Or(cmp.Compare(a.LostPerYear.Mean, b.LostPerYear.Mean), cmp.Compare(a.Speed.LatencyP99Millis, b.Speed.LatencyP99Millis))
+}
+
+func decide(rows []report.Row, goals report.Goals) (recommended int, verdict []string) {
+	able := slices.DeleteFunc(slices.Clone(rows), func(row report.Row) bool { return len(row.Misses) > 0 })
+	switch {
+	case len(able) == 0:
+		nearest := slices.MinFunc(rows, func(a, b report.Row) int { return cmp.Or(len(a.Misses)-len(b.Misses), safer(a, b)) })
+		verdict = []string{"No option will do.",
+			fmt.Sprintf("The nearest is %s, which misses on %s. %s", title(nearest), report.List(nearest.Misses), describe(nearest))}
+	case goals == report.Goals{}:
+		safest := slices.MinFunc(able, safer)
+		return 0, []string{fmt.Sprintf("Of the options that keep up, %s loses least.", title(safest)), describe(safest),
+			"State [goals] in the scenario to be told the cheapest option that meets them."}
+	default:
+		best := slices.MinFunc(able, cheaper)
+		recommended = best.Number
+		verdict = []string{fmt.Sprintf("The cheapest option that meets the goals is %s.", title(best)), describe(best)}
+	}
+	if goals != (report.Goals{}) {
+		verdict = append(verdict, fmt.Sprintf("The goals are %s. Options that meet them: %d of %d.", goals, len(able), len(rows)))
+	}
+	return recommended, verdict
+}
+
+func title(row report.Row) string { return fmt.Sprintf("“%s” (row %d)", row.Name, row.Number) }
+
+func describe(row report.Row) string {
+	loss := fmt.Sprintf("It loses %s acknowledged records a year", row.Yearly())
+	if row.LostPerYear.Mean == 0 {
+		loss = "It lost nothing in any sample"
+	} else if worst := worstCrash(row); worst > 0 {
+		loss += fmt.Sprintf(" and %s in the worst crash seen", report.Count(worst))
+	}
+	return fmt.Sprintf("%s, answers 99%% of records within %s, and has %s usable on %s.",
+		loss, report.Millis(row.Speed.LatencyP99Millis), report.Size(row.UsableBytes), row.Hardware)
+}

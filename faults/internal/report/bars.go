@@ -1,0 +1,103 @@
+package report
+
+import (
+	"fmt"
+	"image/color"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+const causesFile = "loss-by-fault.svg"
+
+func faultFile(name string) string { return strings.ReplaceAll(name, "_", "-") + ".svg" }
+
+// newRowDrawing has a line for each row, with the first at the top: row i is at height -i.
+func newRowDrawing(c chart, rows []Row, xLabel string) *drawing {
+	p := newPlot(xLabel, "")
+	var names plot.ConstantTicks
+	for i, row := range rows {
+		names = append(names, plot.Tick{Value: float64(-i), Label: fmt.Sprintf("%s  %d ", shortName(row), row.Number)})
+	}
+	p.Y.Min, p.Y.Max, p.Y.Tick.Marker, p.Y.Tick.Length = 0.4-float64(len(rows)), 0.6, names, 0
+	p.Add(grid())
+	return &drawing{chart: c, plot: p, height: 50 + vg.Length(len(rows))*lineHeight}
+}
+
+// faultChart is nil if the fault's samples have no spread to show.
+func (r *Report) faultChart(name string) *drawing {
+	var rows []Row
+	var faults []Fault
+	var worst int64
+	for _, row := range r.Rows {
+		if f, has := row.fault(name); has {
+			rows, faults, worst = append(rows, row), append(faults, f), max(worst, f.Worst)
+		}
+	}
+	if !slices.ContainsFunc(faults, func(f Fault) bool { return f.Lost.interval() != "" }) {
+		return nil
+	}
+	p99Glyph, worstGlyph := glyph(draw.RingGlyph{}, ink, 4), glyph(draw.CircleGlyph{}, ink, 2.2)
+	d := newRowDrawing(chart{File: faultFile(name), Description: faultTitle(name) + ": the mean, p99 and worst loss of each option"},
+		rows, "Acknowledged records lost per "+strings.ToLower(faultTitle(name)))
+	d.key = []keyEntry{
+		{glyph: glyph(draw.BoxGlyph{}, sky, 6), text: "mean, reported"}, {glyph: glyph(draw.BoxGlyph{}, red, 6), text: "mean, silent"},
+		{number: "—", text: "95% interval of the mean"}, {glyph: p99Glyph, text: "p99"}, {glyph: worstGlyph, text: "worst"},
+	}
+	d.plot.X.Min, d.plot.X.Max, d.plot.X.Tick.Marker = 0, 1.04*float64(worst), plot.TickerFunc(figureTicks)
+	d.plot.Add(painter(func(c draw.Canvas, at func(x, y float64) vg.Point) {
+		for i, f := range faults {
+			y := float64(-i)
+			fill(c, sky, at(0, y-0.33), at(f.Reported, y+0.33))
+			fill(c, red, at(f.Reported, y-0.33), at(f.Lost.Mean, y+0.33))
+			c.StrokeLines(stroke(ink, 1), c.ClipLinesX([]vg.Point{at(f.Lost.Low, y), at(f.Lost.High, y)})...)
+			c.DrawGlyph(p99Glyph, at(float64(f.P99), y))
+			c.DrawGlyph(worstGlyph, at(float64(f.Worst), y))
+		}
+	}))
+	return d
+}
+
+func figureTicks(least, most float64) []plot.Tick {
+	ticks := slices.DeleteFunc(plot.DefaultTicks{}.Ticks(least, most), plot.Tick.IsMinor)
+	for i := range ticks {
+		ticks[i].Label = Figure(ticks[i].Value)
+	}
+	return ticks
+}
+
+// causesChart is nil unless at least two faults lose something.
+func (r *Report) causesChart() *drawing {
+	var losses []float64
+	causes := slices.DeleteFunc(r.faultNames(), func(name string) bool {
+		before := len(losses)
+		for _, row := range r.Rows {
+			if f, _ := row.fault(name); f.LostPerYear.Mean > 0 {
+				losses = append(losses, f.LostPerYear.Mean)
+			}
+		}
+		return len(losses) == before
+	})
+	if len(causes) < 2 {
+		return nil
+	}
+	d := newRowDrawing(chart{File: causesFile, Description: "Each option's yearly loss to each fault"}, r.Rows, "Acknowledged records lost a year")
+	scale := newLogScale(&d.plot.X, losses, Figure)
+	shapes := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}}
+	colours := []color.Color{blue, orange, green, red, purple, ink, grey}
+	for i, name := range causes {
+		style := glyph(shapes[i%len(shapes)], colours[i%len(colours)], 4)
+		d.key = append(d.key, keyEntry{glyph: style, text: strings.ToLower(faultTitle(name))})
+		d.plot.Add(painter(func(c draw.Canvas, at func(x, y float64) vg.Point) {
+			for place, row := range r.Rows {
+				if f, _ := row.fault(name); f.LostPerYear.Mean > 0 {
+					c.DrawGlyph(style, at(scale.of(f.LostPerYear.Mean), float64(-place)))
+				}
+			}
+		}))
+	}
+	return d
+}

@@ -1,0 +1,59 @@
+package report
+
+import (
+	_ "embed"
+	"encoding/base64"
+	"html/template"
+	"io"
+)
+
+//go:embed page.html
+var pageSource string
+
+type page struct {
+	*Report
+	Summary, Speed, Settings table
+	TradeOff, Causes         *chart
+	Faults                   []faultSection
+}
+
+type faultSection struct {
+	Table   table
+	Meaning string
+	Chart   *chart
+}
+
+var meanings = map[string]string{
+	"process_kill":        "The broker's process is killed. The kernel and the drives keep what they were given.",
+	"kernel_panic":        "The kernel stops, and takes the page cache with it. The drives keep their caches.",
+	"power_loss":          "The machine loses power, and with it every cache that has no battery.",
+	"degraded_power_loss": "The power fails while a drive is missing. The cap is tighter then, but stale parity can garble records that were already synced.",
+	"member_failure":      "One drive fails under load, and the array goes on without it.",
+	"unreadable_sector":   "A rebuild meets a sector of stored records that it cannot read, with no redundancy left.",
+	"array_loss":          "One drive too many fails. With no tier behind the array, all that it retains is lost.",
+}
+
+func (r *Report) writeHTML(out io.Writer, charts []*chart) error {
+	layout, err := template.New("page").Parse(pageSource)
+	if err != nil {
+		return err
+	}
+	byFile := map[string]*chart{}
+	for _, c := range charts {
+		byFile[c.File] = c
+	}
+	p := page{Report: r, Summary: r.summaryTable(), Speed: r.speedTable(), Settings: r.settingsTable(),
+		TradeOff: byFile[tradeOffFile], Causes: byFile[causesFile]}
+	for _, name := range r.faultNames() {
+		p.Faults = append(p.Faults, faultSection{r.faultTable(name), meanings[name], byFile[faultFile(name)]})
+	}
+	return layout.Execute(out, p)
+}
+
+// URL holds the whole chart. As an image and not inline, nothing in it can act on the page.
+func (c *chart) URL() template.URL {
+	return template.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(c.svg))
+}
+
+// IsWords reports whether a column holds words, which line up on the left.
+func (t table) IsWords(column int) bool { return t.Lines[0].Cells[column].Words }
