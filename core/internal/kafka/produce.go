@@ -74,7 +74,7 @@ func (s *Server) append(topic *meta.Topic, topicErr error, part *producePart) {
 		part.key, part.turn = meta.Key{Topic: topic.ID, Index: meta.Index(part.index)}, producer.TurnOf(part.Batch.Batch)
 		err = cmp.Or(part.request.call.connection.checkTurn(part), err)
 	}
-	if err == nil {
+	if p != nil {
 		part.placement = p.Placement()
 	}
 	if err = cmp.Or(err, part.err); err != nil {

@@ -20,29 +20,25 @@ const (
 	// Expiry is how long an idle producer is remembered, as in Kafka.
 	Expiry = 24 * time.Hour
 	// StateBytes is about what one producer costs on one partition.
-	StateBytes  = 200
-	refusalsMax = 1024
+	StateBytes = 200
 )
 
 // Why a batch is refused.
 var (
 	ErrOutOfOrder = errors.New("the batch is out of sequence")
 	ErrStaleEpoch = errors.New("the producer has a newer epoch")
-	// ErrOvertaking is passing: the batch can be sent again after the one before it.
-	ErrOvertaking = errors.New("an earlier batch of this producer was refused and has not been sent again")
 )
 
 var (
-	markJump       = cover.New("producer: a sequence jumps over a gap")
-	markDuplicate  = cover.New("producer: a retry is recognised")
-	markOvertaking = cover.New("producer: a batch may not overtake a refused one")
+	markJump      = cover.New("producer: a sequence jumps over a gap")
+	markDuplicate = cover.New("producer: a retry is recognised")
 )
 
 // Set is the producers of one partition. The zero value is empty.
 type Set struct {
 	// states is sorted by id.
 	states   []*state
-	refusals []refusal
+	refusals Refusals
 }
 
 type state struct {
@@ -58,12 +54,6 @@ type Stored struct {
 	Base     meta.Offset
 	sequence batch.Sequence
 	count    int32
-}
-
-type refusal struct {
-	id       meta.ProducerID
-	epoch    batch.ProducerEpoch
-	sequence batch.Sequence
 }
 
 // History is what a partition's past means for its producers.
@@ -98,9 +88,8 @@ func (s *Set) Check(b batch.Batch, history History) (original *Stored, err error
 			}
 		}
 	}
-	if s.overtakes(b) {
-		markOvertaking.Hit()
-		return nil, ErrOvertaking
+	if err := s.refusals.Check(TurnOf(b)); err != nil {
+		return nil, err
 	}
 	if known {
 		return nil, s.states[at].follows(b, history)
@@ -140,36 +129,14 @@ func isAfter(a, b batch.Sequence) bool {
 	return ahead > 0 && ahead < 1<<30
 }
 
-// Refuse notes that b was refused for a passing cause. Until it is sent again the producer's
-// later batches are refused too, or one of them could be taken as a legal jump and leave b
-// with no place to go.
-func (s *Set) Refuse(b batch.Batch) {
-	if b.Producer() < 0 || s.overtakes(b) {
-		return
-	}
-	s.forgive(b.Producer())
-	if len(s.refusals) == refusalsMax {
-		s.refusals = slices.Delete(s.refusals, 0, 1)
-	}
-	s.refusals = append(s.refusals, refusal{b.Producer(), b.ProducerEpoch(), b.Sequence()})
-}
-
-func (s *Set) overtakes(b batch.Batch) bool {
-	return slices.ContainsFunc(s.refusals, func(r refusal) bool {
-		return r.id == b.Producer() && r.epoch == b.ProducerEpoch() && isAfter(b.Sequence(), r.sequence)
-	})
-}
-
-func (s *Set) forgive(id meta.ProducerID) {
-	s.refusals = slices.DeleteFunc(s.refusals, func(r refusal) bool { return r.id == id })
-}
+// Refuse notes that b was refused for a passing cause. See Refusals.
+func (s *Set) Refuse(b batch.Batch) { s.refusals.Add(TurnOf(b)) }
 
 // Record notes a batch that has its offsets.
 func (s *Set) Record(b batch.Batch, now meta.Timestamp) {
 	if b.Producer() < 0 {
 		return
 	}
-	s.forgive(b.Producer())
 	at, known := s.find(b.Producer())
 	if !known {
 		s.states = slices.Insert(s.states, at, &state{id: b.Producer(), epoch: b.ProducerEpoch()})
