@@ -95,7 +95,7 @@ func newSpan(entries []index.Entry) span {
 
 // plan groups the entries that are not in memory into spans, and gives those a buffer.
 func (p *Partition) plan(entries []index.Entry, reply *source.Reply) []span {
-	for limit := max(diskBytesMin, 2*bytesOf(entries)); ; {
+	for limit := min(max(diskBytesMin, 2*bytesOf(entries)), reply.BufferBytesMax()); ; {
 		spans, size, count := p.group(entries, limit)
 		buffer := reply.Buffer(size)
 		if buffer == nil && count == 1 {

@@ -42,6 +42,7 @@ type log struct {
 	progressing                bool
 	// serving is set once recovery is complete.
 	serving, closed bool
+	fenceIsKnown    bool
 }
 
 func (l *log) open(topic *meta.Topic, at meta.Index) {
@@ -101,6 +102,10 @@ func (l *log) Progress() {
 	})
 	l.progressing = false
 
+	if l.store.Err() != nil && l.own == nil && l.serving && !l.closed && !l.fenceIsKnown {
+		l.fenceIsKnown = true
+		l.set.config.Fenced()
+	}
 	if checkpointed := l.store.Checkpointed(); checkpointed > l.saved && l.index != nil {
 		l.saved, l.shrunk = checkpointed, true
 		l.index.Save()
@@ -160,6 +165,9 @@ func (l *log) close(t *env.Task, cause error) {
 	l.closed = true
 	if l.serving {
 		l.admit() // With closed set, this refuses them all.
+		if len(l.reserving) > 0 && !l.store.Fits(l.givingBackBytes()) {
+			_ = l.store.RollNow(t) // On a full disk the reservations stay open.
+		}
 		l.giveBack(func(*Partition) bool { return true })
 	}
 	if err := l.store.Close(t); err != nil {

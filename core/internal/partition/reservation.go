@@ -77,13 +77,19 @@ func (p *Partition) record(r reservation, wall meta.Timestamp) {
 // giveBack ends the reservations of the chosen partitions. The entry that says so comes after
 // their batches in the log, so if it survives a crash then so do they.
 func (l *log) giveBack(chosen func(*Partition) bool) {
-	wall := l.set.wall()
+	if !slices.ContainsFunc(l.reserving, chosen) {
+		return
+	}
+	if !l.store.Fits(l.givingBackBytes()) {
+		_ = l.store.Roll() // If it cannot, see below.
+	}
+	wall, fits := l.set.wall(), l.store.Fits(l.givingBackBytes())
 	l.reserving = slices.DeleteFunc(l.reserving, func(p *Partition) bool {
 		if p.closed || !chosen(p) {
 			return p.closed
 		}
 		p.lease.safe = 0
-		if !l.store.Fits(reservationBytesMax) {
+		if !fits {
 			// It stays open on disk, which costs only a needless entry in the ledger. Nothing
 			// more may rely on it, since it may no longer state what is at risk.
 			p.reservation, p.lease.ticket = reservation{}, nil
@@ -95,6 +101,8 @@ func (l *log) giveBack(chosen func(*Partition) bool) {
 	})
 }
 
+func (l *log) givingBackBytes() int { return len(l.reserving) * frame.EntryBytes(reservationBytesMax) }
+
 func (l *log) armSweep() {
 	if l.sweepTimerIsSet || len(l.reserving) == 0 {
 		return
@@ -104,13 +112,10 @@ func (l *log) armSweep() {
 	clock.After(idleAfter/2, func() {
 		l.sweepTimerIsSet = false
 		now := clock.Now()
-		l.giveBack(func(p *Partition) bool {
-			idle := now.Sub(p.lease.used) >= idleAfter
-			if idle {
-				markGivenBack.Hit()
-			}
-			return idle
-		})
+		before := len(l.reserving)
+		if l.giveBack(func(p *Partition) bool { return now.Sub(p.lease.used) >= idleAfter }); len(l.reserving) < before {
+			markGivenBack.Hit()
+		}
 		l.armSweep()
 	})
 }

@@ -41,6 +41,9 @@ func (r *Reply) Buffer(size int) []byte {
 	return buffer.Bytes
 }
 
+// BufferBytesMax is the most that a read should ask of Buffer, unless one batch needs more.
+func (r *Reply) BufferBytesMax() int { return int(r.pool.Limit() / 2) }
+
 // Starved reports whether a read was refused memory.
 func (r *Reply) Starved() bool { return r.starved }
 
