@@ -24,6 +24,8 @@ type Found struct {
 	Blank bool
 	// Items begins with the last checkpoint that can be read, or else with a hole.
 	Items []frame.Item
+	// Cut is what the intact frames beyond a torn tail hold. It is not part of the log.
+	Cut []frame.Item
 	// Time is no later than the arrival of anything that was cut off.
 	Time meta.Timestamp
 }
@@ -145,11 +147,14 @@ func (s *Store) decide(seen scan, first frame.Segment) (found Found) {
 	}
 	var capacity int64
 	for _, f := range frames {
-		if f.Position >= end {
-			markTornTail.Hit()
-			break
+		if f.Position < end {
+			found.Time, capacity = f.Time, f.Capacity
+			continue
 		}
-		found.Time, capacity = f.Time, f.Capacity
+		markTornTail.Hit()
+		if f.intact {
+			found.Cut = append(found.Cut, f.items...)
+		}
 	}
 	lost := s.endIsMissing(end, capacity) || tailIsUnreadable(seen, end)
 	s.resumeAt(end)
