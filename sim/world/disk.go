@@ -108,7 +108,7 @@ const (
 	// MisdirectedWrite reports success for a write that went elsewhere: see Overwritten.
 	MisdirectedWrite = disk.MisdirectedWrite
 	// IgnoredSync reports success at once for a sync that happens DiskConfig.Destage later. It
-	// counts as fired only if the power fails in between.
+	// counts as fired only if the power, or another sync of the file, fails in between.
 	IgnoredSync = disk.IgnoredSync
 	// MemberFailure breaks a random drive during a write. Disk.FailMember breaks a chosen one.
 	MemberFailure = disk.MemberFailure

@@ -90,6 +90,11 @@ func (d *Disk) forget(n *inode, last uint64) {
 			d.cacheStale(n, c.index)
 		}
 	}
+	for _, sync := range d.ignored {
+		if sync.file == n {
+			d.record(IgnoredSync, n, everything)
+		}
+	}
 	loss := d.newLoss()
 	n.replay(func(c change, after *blocks.Block) *blocks.Block {
 		if c.write > last {
