@@ -68,7 +68,7 @@ func (b *Broker) Start(t *env.Task, master meta.Master, home env.Disk, disks []e
 		return err
 	}
 	b.partitions = partition.NewSet(b.env, master, partition.Config{Budget: budget, SegmentBytes: b.config.SegmentBytes,
-		BufferBytes: b.config.BufferBytes, Policies: b.config.Policies, Policy: b.config.Flush, Cap: b.config.MaxExposed})
+		BufferBytes: b.config.BufferBytes, Policies: b.config.Policies, Policy: b.config.Flush, Cap: b.config.MaxExposed, Fenced: b.fenced})
 	if err := b.mount(t, disks); err != nil {
 		return err
 	}
@@ -126,6 +126,11 @@ func (b *Broker) register(t *env.Task) error {
 		b.env.Log.Error("partitions are offline because their data directory is not among those given, or is not mounted", "partitions", absent)
 	}
 	return nil
+}
+
+// fenced has the master place new partitions on the other directories.
+func (b *Broker) fenced() {
+	b.env.Tasks.Go(func(t *env.Task) { _ = b.register(t) }) // A master that fails places none at all.
 }
 
 // ErrUnknownDirectory is Release's answer to a name that is not one of the broker's directories.

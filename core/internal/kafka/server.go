@@ -45,10 +45,10 @@ type Server struct {
 	ordered []*connection
 	// sessionBytes is the memory of all fetch sessions.
 	sessionBytes int64
-	producerIDs    producerIDs
-	complaints     complaints
-	stopping       bool
-	emptied        func()
+	producerIDs  producerIDs
+	complaints   complaints
+	stopping     bool
+	emptied      func()
 }
 
 // NewServer returns a server that can be given to a listener. It needs Start before that starts.

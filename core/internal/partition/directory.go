@@ -68,14 +68,23 @@ func (s *Set) Release(t *env.Task, name string) (err error) {
 	return err
 }
 
-// SharedStores lists the shared store of each directory that is open.
-func (s *Set) SharedStores() (ids []meta.StoreID) {
+// SharedStores lists the shared store of each directory that should get new partitions: those
+// that are open, and not fenced unless all are.
+func (s *Set) SharedStores() []meta.StoreID {
+	var sound, fenced []meta.StoreID
 	for _, l := range s.logs {
-		if l.name == SharedStore {
-			ids = append(ids, l.store.ID())
+		switch {
+		case l.name != SharedStore:
+		case l.store.Err() == nil && l.directory.readErr == nil:
+			sound = append(sound, l.store.ID())
+		default:
+			fenced = append(fenced, l.store.ID())
 		}
 	}
-	return ids
+	if len(sound) == 0 {
+		return fenced
+	}
+	return sound
 }
 
 // exclusively keeps the opening and closing of one directory's stores from overlapping.
@@ -152,4 +161,5 @@ func (d *directory) readFailed(cause error) {
 	markReadFenced.Hit()
 	d.readErr = fmt.Errorf("data directory %s is fenced for reads: %w", d.disk.Name(), cause)
 	d.set.env.Log.Error("a data directory is fenced for reads after repeated errors", "directory", d.disk.Name(), "cause", cause)
+	d.set.config.Fenced()
 }

@@ -56,12 +56,17 @@ func (l *log) open(topic *meta.Topic, at meta.Index) {
 
 // drop closes the partitions of a topic that has been deleted.
 func (l *log) drop(id meta.TopicID) {
+	var dropped []*Partition
 	l.partitions = slices.DeleteFunc(l.partitions, func(p *Partition) bool {
 		if p.Key.Topic == id {
-			p.close(source.ErrClosed)
+			dropped = append(dropped, p)
 		}
-		return p.closed
+		return p.Key.Topic == id
 	})
+	// Closing answers requests, which lets others in, so the list must be whole again by then.
+	for _, p := range dropped {
+		p.close(source.ErrClosed)
+	}
 	l.shrunk = true
 }
 

@@ -22,6 +22,8 @@ type Config struct {
 	Policies     flush.Catalog
 	Policy       string
 	Cap          flush.Cap
+	// Fenced is called when a directory has dropped out of SharedStores.
+	Fenced func()
 }
 
 // Set is the partitions of one broker. It opens and closes them as the master decides.
