@@ -89,7 +89,7 @@ func (c Config) Check() error {
 func advertised(node NodeID, address string) (meta.Broker, error) {
 	colon := strings.LastIndexByte(address, ':')
 	port, err := strconv.ParseUint(address[colon+1:], 10, 16)
-	if colon < 0 || err != nil || port == 0 {
+	if colon < 0 || err != nil || port == 0 || strings.ContainsAny(address, "/, ") {
 		return meta.Broker{}, fmt.Errorf("cannot advertise %q: write HOST:PORT", address)
 	}
 	host := strings.Trim(address[:colon], "[]")

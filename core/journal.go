@@ -83,7 +83,8 @@ func findHome(t *env.Task, disks []env.Disk) (home, used env.Disk, err error) {
 			continue
 		}
 		if home != nil {
-			return nil, nil, fmt.Errorf("data directories %s and %s belong to two different nodes", home.Name(), disk.Name())
+			return nil, nil, fmt.Errorf("data directories %s and %s both hold a node's metadata: one is a copy, or another node's, "+
+				"so leave it out", home.Name(), disk.Name())
 		}
 		home = disk
 	}

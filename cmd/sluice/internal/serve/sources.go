@@ -23,6 +23,9 @@ func readVariables(flags *pflag.FlagSet) (err error) {
 		values := []string{text}
 		if isList(flag) {
 			values = strings.Split(text, ",")
+			for i := range values {
+				values[i] = strings.TrimSpace(values[i])
+			}
 		}
 		if failure := set(flag, values); failure != nil {
 			err = fmt.Errorf("%s: %w", name, failure)
