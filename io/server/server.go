@@ -41,6 +41,20 @@ func DefaultConfig() Config {
 	return Config{Config: cluster.DefaultConfig(), DataDirs: []string{"./sluice-data"}, Admin: "127.0.0.1:9644", Log: slog.Default()}
 }
 
+// Check reports the first setting that cannot work.
+func (c Config) Check() error {
+	if slices.Contains(c.DataDirs, "") {
+		return errors.New("the name of a data directory is empty")
+	}
+	// To the system, an empty address means any port on every interface.
+	for _, address := range []string{c.Listen, c.Admin} {
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			return fmt.Errorf("cannot listen on %q: write HOST:PORT", address)
+		}
+	}
+	return c.Config.Check()
+}
+
 // Server is a running node.
 type Server struct {
 	config      Config
@@ -51,14 +65,18 @@ type Server struct {
 	// ready is changed only on the loop.
 	ready atomic.Bool
 	// closers undo the start, last first.
-	closers []func()
-	stop    sync.Once
+	closers         []func()
+	stopping, ended sync.Once
+	stopped         chan struct{}
 }
 
 // Start returns once the node has recovered its data and serves clients. Cancelling ctx gives
 // up the start, which is always safe, and has no effect later.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s := &Server{config: config, loop: loop.New()}
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
+	s := &Server{config: config, loop: loop.New(), stopped: make(chan struct{})}
 	if err := s.start(ctx); err != nil {
 		s.close()
 		return nil, err
@@ -131,18 +149,21 @@ func (s *Server) AdminAddress() string { return s.admin }
 func (s *Server) Directories() []Directory { return slices.Clone(s.directories) }
 
 // Stop syncs all that was acknowledged and ends the node. If ctx ends first, it returns an error
-// and leaves the node as it is, for the process to exit: the next start treats that as a crash.
-func (s *Server) Stop(ctx context.Context) (err error) {
-	s.stop.Do(func() {
-		err = s.await(ctx, func(done func(error)) {
+// and the node goes on stopping. Call it again, or exit: the next start treats that as a crash.
+func (s *Server) Stop(ctx context.Context) error {
+	s.stopping.Do(func() {
+		s.loop.Post(func() {
 			s.ready.Store(false)
-			s.node.Stop(func() { done(nil) })
+			s.node.Stop(func() { close(s.stopped) })
 		})
-		if err == nil {
-			s.close()
-		}
 	})
-	return err
+	select {
+	case <-s.stopped:
+		s.ended.Do(s.close)
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 func (s *Server) close() {
