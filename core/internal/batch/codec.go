@@ -36,6 +36,12 @@ const (
 	keptBytesMax = 2 * units.MiB
 )
 
+// An lz4 frame begins with the magic, and then its flags.
+const (
+	lz4Magic          = "\x04\x22\x4d\x18"
+	lz4IndependentBit = 0x20
+)
+
 var errInflated = fmt.Errorf("%w: a request may inflate to at most %s, and a snappy block to %s",
 	ErrTooLarge, units.Bytes(inflatedBytesMax), units.Bytes(historyBytesMax))
 
@@ -93,6 +99,9 @@ func (r *Reader) inflate(codec Codec, records []byte) (io.Reader, error) {
 		r.snappy.reset(records)
 		return &r.snappy, nil
 	case LZ4:
+		if len(records) <= len(lz4Magic) || string(records[:len(lz4Magic)]) != lz4Magic || records[len(lz4Magic)]&lz4IndependentBit == 0 {
+			return nil, errors.New("the clients of Kafka read only an lz4 frame of independent blocks")
+		}
 		if r.lz4 == nil {
 			r.lz4 = lz4.NewReader(nil)
 		}

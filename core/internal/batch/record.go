@@ -25,7 +25,7 @@ func (r *Reader) walk(b Batch, visit func(delta int32, time meta.Timestamp) bool
 		length := c.varint()
 		end := c.position() + length
 		c.skip(1)
-		time := first + meta.Timestamp(c.varint())
+		time := first + meta.Timestamp(c.number(binary.MaxVarintLen64))
 		c.expect(c.varint() == int64(delta))
 		c.field(-1)
 		c.field(-1)
@@ -80,7 +80,10 @@ func (c *cursor) explain(malformed string) error {
 	return fmt.Errorf("%w: it does not decompress: %w", ErrInvalid, c.err)
 }
 
-func (c *cursor) varint() int64 {
+// varint is no longer than Kafka's clients can read.
+func (c *cursor) varint() int64 { return c.number(binary.MaxVarintLen32) }
+
+func (c *cursor) number(bytesMax int) int64 {
 	if len(c.window) > 0 && c.window[0] < 0x80 {
 		small := int64(c.window[0])
 		c.window = c.window[1:]
@@ -90,7 +93,7 @@ func (c *cursor) varint() int64 {
 		c.fill()
 	}
 	n, size := binary.Varint(c.window)
-	c.expect(size > 0)
+	c.expect(size > 0 && size <= bytesMax)
 	c.window = c.window[max(size, 0):]
 	return n
 }
