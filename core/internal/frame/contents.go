@@ -6,6 +6,11 @@ import (
 	"github.com/sluice/sluice/core/internal/batch"
 )
 
+// guessBytesMax bounds what is summed for each place in a hole where an entry might begin, or
+// records made to look like large entries could hold recovery up for hours. It is enough for any
+// batch or reservation, and the other kinds have a frame to themselves.
+const guessBytesMax = 128
+
 // Item is an entry that was read back, or a stretch of the log that could not be.
 type Item struct {
 	Entry
@@ -31,9 +36,14 @@ func Contents(h Header, data []byte) (items []Item, intact bool) {
 	var holes, spoiled bool
 	for at := HeaderBytes; at < h.Size; {
 		position := h.Position.Add(at)
-		entry, payload, ok := ReadEntry(data[at:h.Size], h.Store, position)
+		inHole := len(items) > 0 && items[len(items)-1].IsHole()
+		coveredMax := h.Size
+		if inHole {
+			coveredMax = guessBytesMax
+		}
+		entry, payload, ok := readEntry(data[at:h.Size], h.Store, position, coveredMax)
 		if !ok {
-			if len(items) == 0 || !items[len(items)-1].IsHole() {
+			if !inHole {
 				items = append(items, Hole(position, 0))
 			}
 			items[len(items)-1].Size += entryAlignment

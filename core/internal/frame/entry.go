@@ -70,11 +70,15 @@ func covered(kind Kind, payloadBytes int) int {
 // ReadEntry reads the entry at the start of from, if one belongs there. The payload points
 // into from. For a batch, Intact has yet to be asked.
 func ReadEntry(from []byte, store meta.StoreID, position Position) (e Entry, payload []byte, ok bool) {
+	return readEntry(from, store, position, len(from))
+}
+
+func readEntry(from []byte, store meta.StoreID, position Position, coveredMax int) (e Entry, payload []byte, ok bool) {
 	if len(from) < EntryHeaderBytes {
 		return Entry{}, nil, false
 	}
 	kind, size := Kind(order.Uint32(from[4:])), int(order.Uint32(from[8:]))
-	if kind < Checkpoint || kind > Record || size > len(from)-EntryHeaderBytes || covered(kind, size) > EntryHeaderBytes+size ||
+	if kind < Checkpoint || kind > Record || size > len(from)-EntryHeaderBytes || covered(kind, size) > min(EntryHeaderBytes+size, coveredMax) ||
 		order.Uint32(from) != Checksum(Salt(store, position), from[4:covered(kind, size)]) {
 		return Entry{}, nil, false
 	}
