@@ -29,7 +29,7 @@ func (x *Index) Walk(t *env.Task, key meta.Key, bound Bound, visit func(Entry) b
 			err = v.err
 		}
 		if err == nil {
-			after, bound.Offset = v.segment.id, max(bound.Offset, r.End)
+			after, bound.Offset, repairs = v.segment.id, max(bound.Offset, r.End), 0
 		} else if repairs++; !errors.Is(err, errChanged) || repairs > repairsMax {
 			return err
 		}

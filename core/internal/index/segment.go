@@ -74,6 +74,11 @@ func (x *Index) view(t *env.Task, s *segment) *view {
 		if v.err == nil {
 			v.head, s.head = h, &h
 		}
+		// Nothing has been learnt from the file, so go on with the table. A search that began
+		// again would never end while tables cannot be saved, and each one pushes out another.
+		if errors.Is(v.err, errChanged) && s.table != nil {
+			return x.view(t, s)
+		}
 	}
 	return v
 }
