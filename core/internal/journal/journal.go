@@ -65,9 +65,10 @@ type Journal struct {
 	waiting      []waiter
 	waitingBytes int
 	scheduled    bool
-	// snapshot is the second copy of a checkpoint that has just been taken.
-	snapshot []byte
-	drained  func()
+	// owed is the copies that have yet to be written: of a checkpoint that has just been
+	// taken, or of a round that recovery found only once.
+	owed    [][]byte
+	drained func()
 }
 
 type waiter struct {
@@ -86,7 +87,10 @@ func Open(t *env.Task, config Config, machine Machine) (*Journal, error) {
 		return nil, err
 	}
 	j := &Journal{env: config.Env, store: s, machine: machine, blank: found.Blank}
-	if err := j.replay(found.Items); err != nil {
+	if err = j.replay(found.Items); err == nil {
+		err = j.salvage(found.Cut)
+	}
+	if err != nil {
 		_ = s.Close(t) // It has not been started, so there is nothing to sync.
 		return nil, fmt.Errorf("open %s: %w", s, err)
 	}
@@ -115,15 +119,16 @@ func (j *Journal) Start(t *env.Task) error {
 	if err := j.store.AwaitSpare(t); err != nil && j.blank {
 		return err
 	}
-	if j.damaged {
+	if j.damaged || !j.owedFits() {
 		// Leave the damage behind, or every later start would find it again.
 		if err := j.store.RollNow(t); err != nil && !errors.Is(err, store.ErrFull) {
 			return err
 		}
 	}
-	if j.snapshot != nil {
-		j.appendSnapshot()
+	if err := j.store.Err(); err != nil {
+		return err
 	}
+	j.appendOwed()
 	return j.store.Drain(t)
 }
 
@@ -183,16 +188,14 @@ func (j *Journal) beginRound() {
 		records[i] = w.record
 	}
 	payload := round{number: j.round + 1, records: records}.encode()
-	err := j.store.Admit(2 * env.RoundUp(frame.HeaderBytes+frame.EntryBytes(len(payload))))
+	err := j.store.Admit(2 * frameBytes(len(payload)))
 	if err != nil {
 		if !errors.Is(err, store.ErrBusy) {
 			j.store.Fence(err)
 		}
 		return
 	}
-	if j.snapshot != nil {
-		j.appendSnapshot()
-	}
+	j.appendOwed()
 	j.round++
 	j.appendFrame(payload)
 	j.appendFrame(payload)
@@ -200,9 +203,23 @@ func (j *Journal) beginRound() {
 	j.inFlight, j.waiting, j.waitingBytes = j.waiting, nil, 0
 }
 
-func (j *Journal) appendSnapshot() {
-	j.appendFrame(j.snapshot)
-	j.snapshot = nil
+func (j *Journal) owedFits() bool {
+	size := 0
+	for _, payload := range j.owed {
+		size += frameBytes(len(payload))
+	}
+	return size == 0 || j.store.Fits(size)
+}
+
+func (j *Journal) appendOwed() {
+	for _, payload := range j.owed {
+		j.appendFrame(payload)
+	}
+	j.owed = nil
+}
+
+func frameBytes(payloadBytes int) int {
+	return env.RoundUp(frame.HeaderBytes + frame.EntryBytes(payloadBytes))
 }
 
 func (j *Journal) appendFrame(payload []byte) {
@@ -216,6 +233,7 @@ type owner struct{ *Journal }
 func (o owner) Progress() { o.advance() }
 
 func (o owner) Checkpoint(frame.Segment) []byte {
-	o.snapshot = round{number: o.round, snapshot: true, records: [][]byte{o.machine.Snapshot()}}.encode()
-	return o.snapshot
+	payload := round{number: o.round, snapshot: true, records: [][]byte{o.machine.Snapshot()}}.encode()
+	o.owed = [][]byte{payload}
+	return payload
 }

@@ -9,7 +9,10 @@ import (
 
 const formatVersion = 1
 
-var markSecondCopy = cover.New("journal: damage is made good by the other copy")
+var (
+	markSecondCopy = cover.New("journal: damage is made good by the other copy")
+	markSalvaged   = cover.New("journal: the last round is taken from beyond a torn tail")
+)
 
 // round is the payload of an entry. A snapshot has the number of the last round that it holds.
 type round struct {
@@ -61,15 +64,19 @@ func (j *Journal) replay(items []frame.Item) error {
 		if err != nil {
 			return err
 		}
-		harmless, trailing = env.BlockBytes, 0
+		// What follows a hole may itself be the second copy.
+		surelyFirst := trailing == 0
+		harmless, trailing, j.owed = env.BlockBytes, 0, nil
 		switch last := len(rounds) - 1; {
 		case last >= 0 && rounds[last].number == r.number && rounds[last].snapshot == r.snapshot:
 			continue
 		case r.snapshot:
 			rounds, restored = nil, true
 		}
-		rounds = append(rounds, r)
-		harmless = env.RoundUp(frame.HeaderBytes + frame.EntryBytes(item.Size))
+		rounds, j.owed = append(rounds, r), [][]byte{item.Data}
+		if surelyFirst {
+			harmless = frameBytes(item.Size)
+		}
 	}
 	j.damaged = len(items) > 0 && !restored || trailing > harmless
 	for _, r := range rounds {
@@ -80,6 +87,23 @@ func (j *Journal) replay(items []frame.Item) error {
 	}
 	if holes && !j.damaged {
 		markSecondCopy.Hit()
+	}
+	return nil
+}
+
+// salvage takes the next round from beyond the end of the log. With no witness yet, damage to
+// its first copy passes for a torn tail, though the round may have been reported as synced.
+func (j *Journal) salvage(cut []frame.Item) error {
+	for _, item := range cut {
+		r, err := decodeRound(item.Data)
+		if err != nil {
+			return err
+		}
+		if !r.snapshot && r.number == j.round+1 {
+			markSalvaged.Hit()
+			j.owed = append(j.owed, item.Data, item.Data)
+			return j.apply(r)
+		}
 	}
 	return nil
 }
