@@ -15,55 +15,60 @@ import (
 // striped array, once a stripe arrives in about the time that a write takes, waiting for whole
 // stripes costs little and it does that.
 type adaptive struct {
-	duty, fill float64
-	rate       rateMeter
+	duty float64
+	sync syncer
+	rate rateMeter
+	// wait is what a stripe was worth when it began to wait for them, which holds until review.
+	wait   time.Duration
+	review env.Instant
 }
 
 const (
 	// syncPauseMin stops a fast device from being asked for thousands of syncs a second.
 	syncPauseMin = 20 * time.Millisecond
-	// stripeWaitMin is the wait for a stripe that is worth it however quick the writes are.
-	stripeWaitMin = time.Millisecond
+	// The wait for a stripe is worth stripeWaitMin however quick the writes are, and no more
+	// than stripeWaitMax however slow.
+	stripeWaitMin, stripeWaitMax = time.Millisecond, 50 * time.Millisecond
+	// reviewPeriod bounds how long one slow moment can keep it waiting for stripes.
+	reviewPeriod = 30 * time.Second
 	// writeLinger gathers records that no ack waits for, which saves padding and writes.
 	writeLinger = 2 * time.Millisecond
+	// rateWindow holds enough batches that chance alone seldom halves the rate.
+	rateWindow = 100 * time.Millisecond
 )
 
 func newAdaptive(p *Parameters) (Policy, error) {
-	return &adaptive{duty: p.Fraction("duty", 0.05), fill: p.Fraction("fill", 0.4)}, nil
+	return &adaptive{duty: p.Fraction("duty", 0.05), sync: newSyncer(p)}, nil
 }
 
 func (a *adaptive) Decide(s Status) Decision {
 	a.rate.observe(s)
 	var decision Decision
 	decision.Write = s.Awaited || decision.due(s.Buffered, s.Now, writeLinger)
-
-	stripe := usableStripe(s, s.Array.StripeBytes())
-	if wait := max(stripeWaitMin, 2*s.WriteLatency); stripe > 0 && a.rate.bytesIn(wait) >= stripe {
-		decision.wholeStripes(s, stripe, 2*wait)
+	if stripe := usableStripe(s, s.Array.StripeBytes()); stripe > 0 && a.worthWaiting(s, stripe) {
+		decision.wholeStripes(s, stripe, 3*a.wait)
 	}
-	pause := max(syncPauseMin, time.Duration(float64(s.SyncLatency)/a.duty))
-	decision.Sync = !s.Syncing && (filled(s, a.fill) || decision.due(s.Unsynced, s.Now, min(pause, s.Cap.Age/4)))
+	pause := min(max(float64(syncPauseMin), float64(s.SyncLatency)/a.duty), float64(s.Cap.Age/4))
+	a.sync.decide(&decision, s, time.Duration(pause))
 	return decision
 }
 
-// due reports whether load has waited for limit, and if not, sets the timer for then.
-func (d *Decision) due(load Load, now env.Instant, limit time.Duration) bool {
-	if load.Bytes == 0 {
-		return false
+// worthWaiting compares the time in which a stripe arrives with what a write takes. With parity,
+// whole stripes make writes quick, which would argue against waiting for them. So there it
+// keeps the figure from before, unless the load falls to half of what that needs.
+func (a *adaptive) worthWaiting(s Status, stripe int64) bool {
+	if s.Now < a.review && a.rate.bytesIn(2*a.wait) >= stripe {
+		return true
 	}
-	left := limit - load.Age(now)
-	if left > 0 && (d.Wake == 0 || left < d.Wake) {
-		d.Wake = left
+	a.wait, a.review = min(max(stripeWaitMin, 2*s.WriteLatency), stripeWaitMax), 0
+	worth := a.rate.bytesIn(a.wait) >= stripe
+	if worth && s.Array.HasParity() {
+		a.review = s.Now.Add(reviewPeriod)
 	}
-	return left <= 0
+	return worth
 }
 
-// filled reports whether what is unsynced has reached a share of the cap.
-func filled(s Status, share float64) bool {
-	return float64(s.Unsynced.Records) >= share*float64(s.Cap.Records) || float64(s.Unsynced.Bytes) >= share*float64(s.Cap.Bytes)
-}
-
-// rateMeter follows the rate of arrivals, over windows long enough to hold several writes.
+// rateMeter follows the rate of arrivals.
 type rateMeter struct {
 	bytesPerSecond float64
 	since          env.Instant
@@ -72,7 +77,7 @@ type rateMeter struct {
 
 func (m *rateMeter) observe(s Status) {
 	elapsed := s.Now.Sub(m.since)
-	if elapsed < max(20*time.Millisecond, 4*s.WriteLatency) {
+	if elapsed < rateWindow {
 		return
 	}
 	m.bytesPerSecond = float64(s.Arrived.Bytes-m.arrived) / elapsed.Seconds()

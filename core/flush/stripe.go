@@ -14,11 +14,11 @@ type stripe struct {
 	// bytes overrides the array's stripe size.
 	bytes int64
 	wait  time.Duration
-	fill  float64
+	sync  syncer
 }
 
 func newStripe(p *Parameters) (Policy, error) {
-	policy := &stripe{bytes: p.Bytes("bytes", 0), wait: p.Duration("wait", 250*time.Millisecond), fill: p.Fraction("fill", 0.4)}
+	policy := &stripe{bytes: p.Bytes("bytes", 0), wait: p.Duration("wait", 250*time.Millisecond), sync: newSyncer(p)}
 	if policy.bytes%env.BlockBytes != 0 {
 		return nil, fmt.Errorf("bytes must be a multiple of %d", env.BlockBytes)
 	}
@@ -34,7 +34,7 @@ func (p *stripe) Decide(s Status) Decision {
 	if size = usableStripe(s, size); size > 0 {
 		decision.wholeStripes(s, size, p.wait)
 	}
-	decision.Sync = !s.Syncing && (filled(s, p.fill) || decision.due(s.Unsynced, s.Now, s.Cap.Age/4))
+	p.sync.decide(&decision, s, min(s.Cap.Age, DefaultCap().Age)/4)
 	return decision
 }
 
