@@ -98,12 +98,23 @@ func decide(rows []report.Row, goals report.Goals) (recommended int, verdict []s
 func title(row report.Row) string { return fmt.Sprintf("“%s” (row %d)", row.Name, row.Number) }
 
 func describe(row report.Row) string {
-	loss := fmt.Sprintf("It loses %s acknowledged records a year", row.Yearly())
+	return fmt.Sprintf("%s It acknowledges 99%% of records within %s, and has %s of usable capacity (%s).",
+		describeLoss(row), report.Millis(row.Speed.LatencyP99Millis), report.Size(row.UsableBytes), row.Hardware)
+}
+
+// describeLoss names the main cause, since a yearly mean hides whether loss is rare and total.
+func describeLoss(row report.Row) string {
 	if row.LostPerYear.Mean == 0 {
-		loss = "It lost nothing in any sample"
-	} else if worst := worstCrash(row); worst > 0 {
-		loss += fmt.Sprintf(" and %s in the worst crash seen", report.Count(worst))
+		return "It lost nothing in any sample."
 	}
-	return fmt.Sprintf("%s, answers 99%% of records within %s, and has %s usable on %s.",
-		loss, report.Millis(row.Speed.LatencyP99Millis), report.Size(row.UsableBytes), row.Hardware)
+	main := slices.MaxFunc(row.Faults, func(a, b report.Fault) int { return cmp.Compare(a.LostPerYear.Mean, b.LostPerYear.Mean) })
+	often := report.Figure(main.EventsPerYear) + " times a year"
+	if main.EventsPerYear <= 1 {
+		often = "once in " + report.Figure(1/main.EventsPerYear) + " years"
+	}
+	if main.EventsPerYear == 1 {
+		often = "once a year"
+	}
+	return fmt.Sprintf("On average it loses %s acknowledged records a year. The main cause is %s, which comes %s and took %s records at worst.",
+		report.Figure(row.LostPerYear.Mean), strings.ReplaceAll(main.Name, "_", " "), often, report.Count(main.Worst))
 }

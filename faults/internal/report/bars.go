@@ -20,9 +20,10 @@ func newRowDrawing(c chart, rows []Row, xLabel string) *drawing {
 	p := newPlot(xLabel, "")
 	var names plot.ConstantTicks
 	for i, row := range rows {
-		names = append(names, plot.Tick{Value: float64(-i), Label: fmt.Sprintf("%s  %d ", shortName(row), row.Number)})
+		names = append(names, plot.Tick{Value: float64(-i), Label: fmt.Sprintf("%s (%d)", shortName(row), row.Number)})
 	}
 	p.Y.Min, p.Y.Max, p.Y.Tick.Marker, p.Y.Tick.Length = 0.4-float64(len(rows)), 0.6, names, 0
+	p.Y.Padding = 6
 	p.Add(grid())
 	return &drawing{chart: c, plot: p, height: 50 + vg.Length(len(rows))*lineHeight}
 }

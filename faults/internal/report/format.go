@@ -12,8 +12,12 @@ import (
 func Figure(value float64) string {
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'e', 2, 64), 64)
 	switch {
-	case rounded != 0 && rounded < 1e-4 || rounded >= 1e9:
+	case rounded != 0 && rounded < 1e-4 || rounded >= 1e12:
 		return strings.NewReplacer("e-0", "e-", "e+0", "e", "e+", "e").Replace(strconv.FormatFloat(rounded, 'g', 3, 64))
+	case rounded >= 1e9:
+		return Figure(rounded/1e9) + " billion"
+	case rounded >= 1e6:
+		return Figure(rounded/1e6) + " million"
 	case rounded >= 1000:
 		return Count(int64(rounded))
 	}
@@ -47,10 +51,10 @@ func Size[N int64 | float64](bytes N) string {
 func percent(share float64) string { return Figure(100*share) + "%" }
 
 func (e Estimate) interval() string {
-	if e.Low == e.High {
-		return ""
+	if low, high := Figure(e.Low), Figure(e.High); low != high {
+		return low + " to " + high
 	}
-	return Figure(e.Low) + " to " + Figure(e.High)
+	return ""
 }
 
 // perEvent is the mean loss, and what is known around it: an interval, or for zero a bound.
@@ -73,9 +77,6 @@ func perYear(lost Estimate, faults ...Fault) (mean, around string) {
 	return "0", "< " + Figure(events) + " lossy events"
 }
 
-// Yearly gives the row's loss in a year, with its interval or bound.
-func (r Row) Yearly() string { return bracket(perYear(r.LostPerYear, r.Faults...)) }
-
 func bracket(main, aside string) string {
 	if aside == "" {
 		return main
@@ -90,11 +91,9 @@ func faultTitle(name string) string {
 
 // faultNames lists every fault that some row has.
 func (r *Report) faultNames() (names []string) {
-	for _, row := range r.Rows {
-		for _, f := range row.Faults {
-			if !slices.Contains(names, f.Name) {
-				names = append(names, f.Name)
-			}
+	for _, known := range meanings {
+		if slices.ContainsFunc(r.Rows, func(row Row) bool { _, has := row.fault(known.name); return has }) {
+			names = append(names, known.name)
 		}
 	}
 	return names

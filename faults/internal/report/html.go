@@ -23,14 +23,15 @@ type faultSection struct {
 	Chart   *chart
 }
 
-var meanings = map[string]string{
-	"process_kill":        "The broker's process is killed. The kernel and the drives keep what they were given.",
-	"kernel_panic":        "The kernel stops, and takes the page cache with it. The drives keep their caches.",
-	"power_loss":          "The machine loses power, and with it every cache that has no battery.",
-	"degraded_power_loss": "The power fails while a drive is missing. The cap is tighter then, but stale parity can garble records that were already synced.",
-	"member_failure":      "One drive fails under load, and the array goes on without it.",
-	"unreadable_sector":   "A rebuild meets a sector of stored records that it cannot read, with no redundancy left.",
-	"array_loss":          "One drive too many fails. With no tier behind the array, all that it retains is lost.",
+// meanings has the faults in the order in which they are shown.
+var meanings = []struct{ name, text string }{
+	{"power_loss", "The machine loses power, and with it every cache that has no battery."},
+	{"kernel_panic", "The kernel stops, and takes the page cache with it. The drives keep their caches."},
+	{"process_kill", "The broker's process is killed. The kernel and the drives keep what they were given."},
+	{"array_loss", "One drive too many fails. With no tier behind the array, all that it retains is lost."},
+	{"degraded_power_loss", "The power fails while a drive is missing. The cap is tighter then, but stale parity can garble records that were already synced."},
+	{"unreadable_sector", "A rebuild meets a sector of stored records that it cannot read, with no redundancy left."},
+	{"member_failure", "One drive fails under load, and the array goes on without it."},
 }
 
 func (r *Report) writeHTML(out io.Writer, charts []*chart) error {
@@ -44,8 +45,10 @@ func (r *Report) writeHTML(out io.Writer, charts []*chart) error {
 	}
 	p := page{Report: r, Summary: r.summaryTable(), Speed: r.speedTable(), Settings: r.settingsTable(),
 		TradeOff: byFile[tradeOffFile], Causes: byFile[causesFile]}
-	for _, name := range r.faultNames() {
-		p.Faults = append(p.Faults, faultSection{r.faultTable(name), meanings[name], byFile[faultFile(name)]})
+	for _, fault := range meanings {
+		if t := r.faultTable(fault.name); len(t.Lines) > 0 {
+			p.Faults = append(p.Faults, faultSection{t, fault.text, byFile[faultFile(fault.name)]})
+		}
 	}
 	return layout.Execute(out, p)
 }

@@ -142,6 +142,6 @@ func (t tradeOff) paintNumbers(c draw.Canvas, at func(x, y float64) vg.Point) {
 		}
 	}
 	for _, l := range labels {
-		c.FillText(style, l.Add(vg.Point{X: 9, Y: 3}), l.text)
+		c.FillText(style, l.Add(vg.Point{X: 8, Y: 8}), l.text)
 	}
 }

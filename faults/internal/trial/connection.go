@@ -1,6 +1,9 @@
 package trial
 
 import (
+	"bytes"
+	"encoding/binary"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/internal/kafkawire"
@@ -12,8 +15,10 @@ import (
 type connection struct {
 	bench          *bench
 	peer           *world.Peer
-	replies        kafkawire.Replies
 	sent, answered kafkawire.Correlation
+	// These are used again for every frame, since a trial spends most of its time moving bytes.
+	outgoing []byte
+	incoming bytes.Buffer
 	// waiting has a function for each request that is owed a reply, oldest first.
 	waiting []func(frame []byte)
 }
@@ -24,9 +29,11 @@ func (b *bench) dial() *connection {
 	return c
 }
 
+// call sends a request. The bytes in its response are valid only while done runs.
 func call[R kmsg.Response](c *connection, request kmsg.Request, done func(R)) {
 	c.sent++
-	c.peer.Write(kafkawire.Frame(request, c.sent))
+	c.outgoing = new(kmsg.RequestFormatter).AppendRequest(c.outgoing[:0], request, int32(c.sent))
+	c.peer.Write(c.outgoing)
 	response := request.ResponseKind()
 	c.waiting = append(c.waiting, func(frame []byte) {
 		c.answered++
@@ -39,10 +46,15 @@ func call[R kmsg.Response](c *connection, request kmsg.Request, done func(R)) {
 }
 
 func (c *connection) receive(data []byte) {
-	c.replies.Add(data)
-	for frame := c.replies.Next(); frame != nil; frame = c.replies.Next() {
+	const lengthBytes = 4
+	c.incoming.Write(data)
+	for c.incoming.Len() >= lengthBytes {
+		size := lengthBytes + int(binary.BigEndian.Uint32(c.incoming.Bytes()))
+		if c.incoming.Len() < size {
+			return
+		}
 		answer := c.waiting[0]
 		c.waiting = c.waiting[1:]
-		answer(frame)
+		answer(c.incoming.Next(size)[lengthBytes:])
 	}
 }

@@ -12,27 +12,29 @@ import (
 )
 
 const (
-	fetchBytesMax = 32 * units.MiB
-	fetchWait     = 500 * time.Millisecond
+	// followBytes lets one fetch catch up on a whole pause. readBackBytes fits a processor's cache.
+	followBytes, readBackBytes = 32 * units.MiB, 256 * units.KiB
+	fetchWait                  = 500 * time.Millisecond
 )
 
 // consumer reads every partition from its start.
 type consumer struct {
 	bench      *bench
 	connection *connection
+	fetchBytes int32
 	// positions has the offset after the last record read in each partition.
 	positions []int64
 	// visit, if set, sees each record.
 	visit func(partition int, record kafkawire.Record)
 }
 
-func (b *bench) newConsumer() *consumer {
-	return &consumer{bench: b, connection: b.dial(), positions: make([]int64, b.Scenario.Workload.Arrivals.Partitions())}
+func (b *bench) newConsumer(fetchBytes int32) *consumer {
+	return &consumer{bench: b, connection: b.dial(), fetchBytes: fetchBytes, positions: make([]int64, b.Scenario.Workload.Arrivals.Partitions())}
 }
 
 // follow reads as an application does, with a pause between its fetches.
 func (b *bench) follow() *consumer {
-	c, pause := b.newConsumer(), b.Scenario.Workload.PollInterval
+	c, pause := b.newConsumer(followBytes), b.Scenario.Workload.PollInterval
 	var poll func()
 	poll = func() { c.fetch(func(bool) { b.world.After(pause, poll) }) }
 	b.world.After(time.Duration(b.world.Rand("consumer").Float64()*float64(pause)), poll)
@@ -52,7 +54,7 @@ func (b *bench) readBack(count serial) ([]place, error) {
 	for i := range places {
 		places[i].partition = -1
 	}
-	c := b.newConsumer()
+	c := b.newConsumer(readBackBytes)
 	c.visit = func(partition int, record kafkawire.Record) {
 		if len(record.Value) < 8 || binary.BigEndian.Uint64(record.Value) >= uint64(count) {
 			b.fail(fmt.Errorf("the record at offset %d of partition %d was never produced", record.Offset, partition))
@@ -74,9 +76,9 @@ func (b *bench) readBack(count serial) ([]place, error) {
 func (c *consumer) fetch(done func(advanced bool)) {
 	partitions := make([]kmsg.FetchRequestTopicPartition, len(c.positions))
 	for i, position := range c.positions {
-		partitions[i] = kmsg.FetchRequestTopicPartition{Partition: int32(i), FetchOffset: position, PartitionMaxBytes: fetchBytesMax}
+		partitions[i] = kmsg.FetchRequestTopicPartition{Partition: int32(i), FetchOffset: position, PartitionMaxBytes: c.fetchBytes}
 	}
-	request := &kmsg.FetchRequest{Version: 6, ReplicaID: -1, MaxWaitMillis: int32(fetchWait.Milliseconds()), MinBytes: 1, MaxBytes: fetchBytesMax,
+	request := &kmsg.FetchRequest{Version: 6, ReplicaID: -1, MaxWaitMillis: int32(fetchWait.Milliseconds()), MinBytes: 1, MaxBytes: c.fetchBytes,
 		Topics: []kmsg.FetchRequestTopic{{Topic: topic, Partitions: partitions}}}
 	call(c.connection, request, func(response *kmsg.FetchResponse) {
 		advanced := false

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
+	"github.com/sluice/sluice/cmd/sluice/internal/powercut"
 	"github.com/sluice/sluice/faults"
 )
 
@@ -22,7 +23,7 @@ func Command() *cobra.Command {
   sluice faults run power-loss --out report
   sluice faults show raid-levels > mine.toml`,
 	}
-	command.AddCommand(newRunCommand(), newListCommand(), newShowCommand())
+	command.AddCommand(newRunCommand(), newListCommand(), newShowCommand(), powercut.Command())
 	return command
 }
 
