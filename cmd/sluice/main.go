@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/sluice/internal/client"
+	"github.com/sluice/sluice/cmd/sluice/internal/doctor"
 	"github.com/sluice/sluice/cmd/sluice/internal/serve"
 	"github.com/sluice/sluice/cmd/sluice/internal/simulate"
 	"github.com/sluice/sluice/cmd/sluice/internal/workbench"
@@ -26,6 +27,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(serve.Command())
 	root.AddCommand(client.Commands()...)
 	root.AddCommand(simulate.Command())
+	root.AddCommand(doctor.Command())
 	root.AddCommand(workbench.Command())
 	root.AddCommand(newVersionCommand())
 	return root

@@ -40,6 +40,7 @@ type Device struct {
 	Name  string // the kernel's, such as sda1, md0 or dm-3
 	Label string // the device mapper's name, if it has one
 	Kind  Kind
+	Bytes int64
 	// StartBytes is where a partition begins on the device below it.
 	StartBytes int64
 	// Queue of a partition is that of its disk.
@@ -92,7 +93,8 @@ func readDevice(link string, depth int) (Device, error) {
 	if err != nil {
 		return Device{}, err
 	}
-	d, folder := Device{Name: filepath.Base(path), Kind: Disk}, attributes(path)
+	folder := attributes(path)
+	d := Device{Name: filepath.Base(path), Kind: Disk, Bytes: folder.number("size") * sectorBytes}
 	switch {
 	case folder.has("partition"):
 		whole, err := readDevice(filepath.Dir(path), depth+1)

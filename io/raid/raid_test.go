@@ -31,7 +31,7 @@ func TestARecordedVirtualDiskIsNoArray(t *testing.T) {
 
 	s := inspect(tr.root, "/var/lib/sluice", "254:0", Geometry{})
 	require.Equal(t, "ext4", s.FileSystem)
-	require.Equal(t, &Device{Name: "vda", Kind: Disk, Queue: Queue{
+	require.Equal(t, &Device{Name: "vda", Kind: Disk, Bytes: 256 << 30, Queue: Queue{
 		WriteCache: WriteBack, Rotational: true, LogicalBlockBytes: 512, PhysicalBlockBytes: 4096, MinimumIOBytes: 4096,
 	}}, s.Device)
 	require.Zero(t, s.Array())

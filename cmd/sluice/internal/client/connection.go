@@ -1,5 +1,5 @@
-// Package client holds the commands that talk to a running broker. All but losses use only
-// the Kafka protocol, so they work against any Kafka broker.
+// Package client holds the commands that talk to a running broker. All but losses and
+// directory use only the Kafka protocol, so they work against any Kafka broker.
 package client
 
 import (
@@ -22,6 +22,7 @@ import (
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newProduceCommand(), newConsumeCommand(), newTopicCommand(), newGroupCommand(), newLossesCommand(),
+		newDirectoryCommand(), newTraceCommand(),
 	}
 }
 

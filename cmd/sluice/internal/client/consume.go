@@ -18,6 +18,8 @@ type consumer struct {
 	*connection
 	topics []string
 	from   position
+	// to ends the reading early, if it is given.
+	to     position
 	only   []int32
 	group  string
 	count  uint64
@@ -62,20 +64,21 @@ Formats:
 }
 
 func (c *consumer) run(command *cobra.Command, topics []string) error {
-	ctx := command.Context()
 	c.topics = topics
 	if err := c.checkFlags(command.Flags().Changed); err != nil {
 		return err
 	}
+	return c.carryOut(command.Context(), &reading{printer: newRecordPrinter(command.OutOrStdout(), c.format), warnings: command.ErrOrStderr()})
+}
+
+// carryOut connects a reading that has its outputs, and reads to the end.
+func (c *consumer) carryOut(ctx context.Context, r *reading) error {
 	adminClient, err := c.dial(ctx)
 	if err != nil {
 		return err
 	}
 	defer adminClient.Close()
-	r := &reading{
-		consumer: c, admin: kadm.NewClient(adminClient),
-		printer: newRecordPrinter(command.OutOrStdout(), c.format), warnings: command.ErrOrStderr(),
-	}
+	r.consumer, r.admin = c, kadm.NewClient(adminClient)
 	var places []place
 	if err := c.ask(ctx, func(ctx context.Context) (err error) {
 		places, err = c.startingPlaces(ctx, r.admin)
@@ -115,6 +118,9 @@ func (c *consumer) checkFlags(given func(string) bool) error {
 
 func (c *consumer) startingPlaces(ctx context.Context, admin *kadm.Client) ([]place, error) {
 	places, err := c.from.resolve(ctx, admin, c.topics, c.only)
+	if err == nil && c.to.text != "" {
+		err = c.to.truncate(ctx, admin, places, c.topics, c.only)
+	}
 	if err != nil || c.group == "" {
 		return places, err
 	}

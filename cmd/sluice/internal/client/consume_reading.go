@@ -20,12 +20,18 @@ const (
 	rebalancePatience = time.Minute
 )
 
-// reading is one run of consume.
+// printer takes the records of a reading.
+type printer interface {
+	print(*kgo.Record)
+	Flush() error
+}
+
+// reading is one run of consume or of trace record.
 type reading struct {
 	*consumer
 	client   *kgo.Client
 	admin    *kadm.Client
-	printer  *recordPrinter
+	printer  printer
 	warnings io.Writer
 	progress *progress
 

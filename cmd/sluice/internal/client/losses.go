@@ -1,32 +1,17 @@
 package client
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
-	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/cmd/internal/kafkaclient"
-	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
 )
 
-const defaultAdmin = "127.0.0.1:9644"
-
-// loss is an entry of the ledger. It keeps the broker's own JSON, so that --json also shows
-// fields that a newer broker has added.
+// loss is an entry of the ledger.
 type loss struct {
-	lossFields
-	original json.RawMessage
-}
-
-type lossFields struct {
 	Topic       string    `json:"topic"`
 	Partition   int32     `json:"partition"`
 	FirstOffset int64     `json:"first_offset"`
@@ -37,21 +22,15 @@ type lossFields struct {
 	To          time.Time `json:"to"`
 }
 
-func (l *loss) UnmarshalJSON(data []byte) error {
-	l.original = slices.Clone(data)
-	return json.Unmarshal(data, &l.lossFields)
-}
-
-func (l loss) MarshalJSON() ([]byte, error) { return l.original, nil }
-
-type ledger []loss
+type ledger []verbatim[loss]
 
 func (l ledger) tables() []*terminal.Table {
 	if len(l) == 0 {
 		return []*terminal.Table{terminal.NewTable("No losses are recorded.")}
 	}
 	table := terminal.NewTable("TOPIC", "PARTITION", "FIRST-OFFSET", "LAST-OFFSET", "RECORDS-MAX", "CAUSE", "FROM", "TO")
-	for _, loss := range l {
+	for _, entry := range l {
+		loss := entry.fields
 		table.Row(loss.Topic, loss.Partition, loss.FirstOffset, loss.LastOffset, loss.RecordsMax, loss.Cause,
 			timestamp(loss.From), timestamp(loss.To))
 	}
@@ -67,8 +46,7 @@ func timestamp(moment time.Time) string {
 }
 
 func newLossesCommand() *cobra.Command {
-	var c common
-	var address string
+	var port adminPort
 	command := &cobra.Command{
 		Use:   "losses [TOPIC...]",
 		Short: "List the records that a crash or damage may have cost",
@@ -78,43 +56,14 @@ have held none. To repair a loss, send again what was produced between FROM and 
 		Example: `  sluice losses
   sluice losses logs --admin 127.0.0.1:9644 --json`,
 		RunE: func(command *cobra.Command, topics []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), c.timeout.Duration)
-			defer cancel()
-			losses, err := fetchLedger(ctx, address)
-			if err != nil {
+			losses := ledger{}
+			if err := port.call(command.Context(), http.MethodGet, "/v1/losses", nil, &losses); err != nil {
 				return err
 			}
-			losses = slices.DeleteFunc(losses, func(l loss) bool { return len(topics) > 0 && !slices.Contains(topics, l.Topic) })
-			return c.print(command.OutOrStdout(), losses)
+			losses = slices.DeleteFunc(losses, func(l verbatim[loss]) bool { return len(topics) > 0 && !slices.Contains(topics, l.fields.Topic) })
+			return port.print(command.OutOrStdout(), append(ledger{}, losses...))
 		},
 	}
-	c.addFlags(command)
-	command.Flags().StringVar(&address, "admin", defaultAdmin, "`HOST:PORT` or URL of the broker's admin port")
+	port.addFlags(command)
 	return command
-}
-
-func fetchLedger(ctx context.Context, address string) (ledger, error) {
-	url := strings.TrimSuffix(address, "/") + "/v1/losses"
-	if !strings.Contains(address, "://") {
-		url = "http://" + url
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return nil, program.Usagef("--admin %q is not an address: write HOST:PORT", address)
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, fmt.Errorf("no admin port answers at %s (%w): start one with 'sluice serve', or check --admin",
-			address, kafkaclient.Cause(err))
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		message, _ := io.ReadAll(io.LimitReader(response.Body, 300))
-		return nil, fmt.Errorf("%s answered %s: %s", url, response.Status, strings.TrimSpace(string(message)))
-	}
-	losses := ledger{}
-	if err := json.NewDecoder(response.Body).Decode(&losses); err != nil {
-		return nil, fmt.Errorf("%s did not answer with a loss ledger (%w): check --admin", url, kafkaclient.Cause(err))
-	}
-	return append(ledger{}, losses...), nil
 }

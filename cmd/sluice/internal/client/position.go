@@ -118,6 +118,19 @@ func (p *position) resolve(ctx context.Context, admin *kadm.Client, topics []str
 	return places, nil
 }
 
+// truncate makes each of the places end at the position, unless it ends before.
+func (p *position) truncate(ctx context.Context, admin *kadm.Client, places []place, topics []string, only []int32) error {
+	found, err := p.resolve(ctx, admin, topics, only)
+	ends := map[partitionID]int64{}
+	for _, end := range found {
+		ends[end.partitionID] = end.offset
+	}
+	for i, place := range places {
+		places[i].end = min(place.end, ends[place.partitionID])
+	}
+	return err
+}
+
 func listSpans(ctx context.Context, admin *kadm.Client, topics []string, only []int32) ([]span, error) {
 	partitions, err := listPartitions(ctx, admin, topics, only)
 	if err != nil {
