@@ -96,10 +96,11 @@ func (p *producer) produce(ctx context.Context, s stint) {
 		}
 		if len(p.spare) == 0 || due > now || count%recordsPerClockReading == 0 {
 			p.refill()
-			time.Sleep(due - p.run.clock())
+			if !p.awaitDue(ctx, s, due) {
+				return
+			}
 			wall = time.Now()
-			now = wall.Sub(p.run.began)
-			if ctx.Err() != nil || s.stopped() || s.interval == 0 && now >= s.end {
+			if now = wall.Sub(p.run.began); s.interval == 0 && now >= s.end {
 				return
 			}
 		}
@@ -113,6 +114,18 @@ func (p *producer) produce(ctx context.Context, s stint) {
 			p.partition = (p.partition + 1) % len(p.sequences)
 		}
 	}
+}
+
+// awaitDue is false if the stint is stopped first.
+func (p *producer) awaitDue(ctx context.Context, s stint, due time.Duration) bool {
+	for ctx.Err() == nil && !s.stopped() {
+		left := due - p.run.clock()
+		if left <= 0 {
+			return true
+		}
+		time.Sleep(min(left, 100*time.Millisecond))
+	}
+	return false
 }
 
 // refill waits for a spare record, and takes all there are so that the lock is seldom needed.
