@@ -1,0 +1,3 @@
+module example.com/lull
+
+go 1.26.0
