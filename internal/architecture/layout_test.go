@@ -3,6 +3,7 @@ package architecture
 import (
 	"go/parser"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -52,14 +53,21 @@ func checkLayout(t *testing.T, root string) *findings {
 	return found
 }
 
-// eachGoFile skips the folders that the go command does.
+// isExample reports whether a folder is a module of its own under docs. It stands for a user's
+// code. A module anywhere else would only hide source from these rules.
+func isExample(root, folder string) bool {
+	_, err := os.Stat(filepath.Join(folder, "go.mod"))
+	return err == nil && within(filepath.ToSlash(folder), filepath.ToSlash(root)+"/docs")
+}
+
+// eachGoFile skips the examples, and the folders that the go command does.
 func eachGoFile(t *testing.T, root string, visit func(path string)) {
 	require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == root {
 			return err
 		}
 		name := entry.Name()
-		if entry.IsDir() && (name == "testdata" || name[0] == '.' || name[0] == '_') {
+		if entry.IsDir() && (name == "testdata" || name[0] == '.' || name[0] == '_' || isExample(root, path)) {
 			return filepath.SkipDir
 		}
 		if !entry.IsDir() && filepath.Ext(name) == ".go" {
