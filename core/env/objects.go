@@ -1,11 +1,21 @@
 package env
 
+import "errors"
+
+// ErrRefused is a failure of an object store that no retry cures until the operator acts: no
+// such bucket, bad credentials, access denied, the wrong region.
+var ErrRefused = errors.New("refused")
+
 // Objects is an object store: whole, immutable values under keys. A key is one or more
 // names of letters, digits, '.', '_' and '-', joined by '/'; no name begins with a dot, and
 // no key is the folder of another.
 //
 // An operation that fails with none of this package's errors has an unknown outcome: it may
 // have taken effect, or may still do so later.
+//
+// The data of a put belongs to the driver until done is called, and the driver never touches
+// it afterwards, whatever the outcome: the caller may fill the buffer again, and a put that
+// lands late stores the bytes it was given. The result of a get belongs to the caller.
 type Objects interface {
 	// Name is how the operator knows the store.
 	Name() string
