@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -21,9 +22,11 @@ type rewind struct {
 	span
 }
 
-// Commit is one offset that a member sent. Its metadata names it.
+// Commit is one offset that a client sent, or its deletion. Its metadata names it, and may be
+// padded with spaces before it is sent.
 type Commit struct {
 	Metadata        string
+	retention       time.Duration
 	partition       *Partition
 	offset          Offset
 	sentAt, ackedAt time.Duration
@@ -37,9 +40,13 @@ func (h *History) Group(name string) *Group {
 	return h.groups[name]
 }
 
-// Committing notes a commit that is about to be sent, once.
-func (h *History) Committing(g *Group, p *Partition, offset Offset) *Commit {
-	commit := &Commit{Metadata: strconv.Itoa(len(g.commits)), partition: p, offset: offset, sentAt: h.now(), ackedAt: forever}
+// NoOffset is what a group has for a partition before a commit, and after a deletion.
+const NoOffset Offset = -1
+
+// Committing notes a commit that is about to be sent, once, or with NoOffset a deletion. A
+// retention of zero is the default, which outlasts every run.
+func (h *History) Committing(g *Group, p *Partition, offset Offset, retention time.Duration) *Commit {
+	commit := &Commit{Metadata: strconv.Itoa(len(g.commits)), retention: retention, partition: p, offset: offset, sentAt: h.now(), ackedAt: forever}
 	g.commits = append(g.commits, commit)
 	return commit
 }
@@ -50,10 +57,13 @@ func (h *History) Committed(commit *Commit) { commit.ackedAt = h.now() }
 // Resumed checks the offset that a request sent at asked gave. It may be that of any commit,
 // except one that a later one had certainly replaced by then.
 func (h *History) Resumed(g *Group, p *Partition, offset Offset, metadata string, asked time.Duration) {
-	given := &Commit{partition: p, offset: -1, ackedAt: -1}
-	if offset >= 0 {
-		number, err := strconv.Atoi(metadata)
-		if err != nil || number >= len(g.commits) || g.commits[number].partition != p || offset > g.commits[number].offset {
+	given := &Commit{partition: p, offset: NoOffset, ackedAt: -1}
+	if offset < 0 {
+		given.ackedAt = h.lastVoided(g, p)
+	} else {
+		number, err := strconv.Atoi(strings.TrimSpace(metadata))
+		if err != nil || number < 0 || number >= len(g.commits) || g.commits[number].Metadata != metadata ||
+			g.commits[number].partition != p || offset > g.commits[number].offset {
 			h.Violate(Intact, "group %s was given offset %d of %s with metadata %q, which nobody committed", g.name, offset, p, metadata)
 			return
 		}
@@ -67,6 +77,18 @@ func (h *History) Resumed(g *Group, p *Partition, offset Offset, metadata string
 			h.Violate(Committed, "group %s resumed %s at %d, though a later commit of %d was acknowledged", g.name, p, offset, later.offset)
 		}
 	}
+}
+
+// lastVoided is the latest ack of a deletion, or of a commit that may have expired by now.
+func (h *History) lastVoided(g *Group, p *Partition) time.Duration {
+	last := time.Duration(-1)
+	for _, commit := range g.commits {
+		expired := commit.retention > 0 && h.now()-commit.sentAt >= commit.retention-commit.retention/driftShare
+		if commit.partition == p && (commit.offset == NoOffset || expired) {
+			last = max(last, commit.ackedAt)
+		}
+	}
+	return last
 }
 
 // Assigned checks what a member was given, which a leader wrote as "ATTEMPT GENERATION MEMBER ...".

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/core"
@@ -57,6 +58,9 @@ type life struct {
 	endedAt time.Duration
 	// reopenings counts releases of a directory, each of which can lose as much as a crash.
 	reopenings int
+	// partial means that it began with a store that it could not open. For that store, the life
+	// before it has yet to be recovered from.
+	partial bool
 }
 
 // Life is the one that is serving, or the next to serve.
@@ -67,28 +71,38 @@ func (h *History) Life() Life {
 	return Life(len(h.lives))
 }
 
-// Ready notes that a process has begun to serve, with this ledger.
-func (h *History) Ready(ledger []core.Loss) {
-	last := len(h.lives) - 1
-	if last >= 0 && h.lives[last].ending == Stopped && len(ledger) > len(h.ledger) {
+// Ready notes that a process has begun to serve, with this ledger. Partial means that it says
+// that a store is out of use.
+func (h *History) Ready(ledger []core.Loss, partial bool) {
+	unclean := slices.ContainsFunc(h.unrecovered(), func(l life) bool { return l.ending != Stopped })
+	if len(h.lives) > 0 && !unclean && len(ledger) > len(h.ledger) {
 		h.Violate(Quiet, "a clean stop added %+v to the ledger", ledger[len(h.ledger)])
 	}
-	h.lives = append(h.lives, life{})
+	h.lives = append(h.lives, life{partial: partial})
 	h.Ledger(ledger)
 }
 
 // Ended notes the end of a process, whether or not it came to serve.
 func (h *History) Ended(how Ending) {
-	if len(h.lives) == 0 {
-		return
+	lives := h.unrecovered()
+	for i := range lives {
+		l := &lives[i]
+		if l.ending == Running {
+			l.endedAt = h.now()
+		}
+		if l.ending != Stopped { // That leaves nothing unsynced for a later crash to take.
+			l.ending = max(l.ending, how)
+		}
 	}
-	last := &h.lives[len(h.lives)-1]
-	if last.ending == Running {
-		last.endedAt = h.now()
-	} else if last.ending == Stopped {
-		return // Nothing was left unsynced for a later crash to take.
+}
+
+// unrecovered is the last life, and those before it that no start has wholly recovered from.
+func (h *History) unrecovered() []life {
+	first := max(len(h.lives)-1, 0)
+	for first > 0 && h.lives[first].partial {
+		first--
 	}
-	last.ending = max(last.ending, how)
+	return h.lives[first:]
 }
 
 // Reopening notes that the operator is about to release a directory.

@@ -25,9 +25,7 @@ func (c *Crowd) Audit(ledger func() []core.Loss) {
 			lookUp(a, p, ledger)
 		}
 		for _, group := range c.groups {
-			for _, ok := a.committed(group); !ok; _, ok = a.committed(group) {
-				a.backOff()
-			}
+			a.lastCommitted(group)
 		}
 		c.history.Ledger(ledger())
 	})
@@ -58,6 +56,15 @@ func insist(a *actor, p *check.Partition, millis int64) check.Offset {
 	for {
 		if offset, ok := a.listOffset(p, millis); ok {
 			return offset
+		}
+		a.backOff()
+	}
+}
+
+func (a *actor) lastCommitted(group string) map[*check.Partition]check.Offset {
+	for {
+		if offsets, ok := a.committed(group); ok {
+			return offsets
 		}
 		a.backOff()
 	}

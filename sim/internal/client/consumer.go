@@ -16,6 +16,8 @@ import (
 const (
 	latestOffset   = -1
 	earliestOffset = -2
+	// sluggishWindowBytes is less than most replies, so the broker keeps the rest until it is read.
+	sluggishWindowBytes = 2 * units.KiB
 )
 
 // consumer reads some partitions, with or without a fetch session.
@@ -48,6 +50,11 @@ func newConsumer(a *actor) *consumer {
 	c := &consumer{actor: a, fetchVersion: a.version(4, 12), minBytes: mix.OneOf(a.r, 1, 1, 1, 20*units.KiB),
 		maxBytes: a.r.Size(2*units.KiB, units.MiB), wait: a.r.Duration(300*time.Millisecond, 3*time.Second)}
 	c.sessions = c.fetchVersion >= 7 && a.r.Chance(0.7)
+	if a.mix.Workload.Sluggish > 0 {
+		narrow := a.mix.Link
+		narrow.WindowBytes = sluggishWindowBytes
+		a.world.Network().SetLink(mix.Host, a.name, narrow)
+	}
 	return c
 }
 
@@ -99,6 +106,7 @@ func (c *consumer) poll() {
 		c.backOff()
 		return
 	}
+	c.dawdle()
 	response, sent, ok := ask[*kmsg.FetchResponse](c.actor, c.request())
 	if !ok || !c.expect(check.Intact, "a fetch", response.ErrorCode, kerr.FetchSessionIDNotFound) {
 		c.sessionConn = nil
@@ -120,6 +128,14 @@ func (c *consumer) poll() {
 	}
 	if !healthy {
 		c.backOff()
+	}
+}
+
+// dawdle sometimes leaves the next reply unread, while producers churn the broker's buffers.
+func (c *consumer) dawdle() {
+	if peer := c.conn.peer; !c.stopping && c.r.Chance(c.mix.Workload.Sluggish) {
+		peer.PauseReading()
+		c.world.After(c.r.Duration(500*time.Millisecond, 9*time.Second), peer.ResumeReading)
 	}
 }
 

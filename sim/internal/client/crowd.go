@@ -47,6 +47,12 @@ func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks) 
 	if m.Workload.Rude {
 		c.spawn("rude", beRude)
 	}
+	if m.Workload.Keeper {
+		c.spawn("keeper", func(a *actor) { newKeeper(a, "kept").run() })
+	}
+	if m.Workload.Mob {
+		c.spawn("mob", beMob)
+	}
 	return c
 }
 
@@ -131,6 +137,14 @@ func (c *Crowd) partition(topic string, index int32) *check.Partition {
 		}
 	}
 	return nil
+}
+
+// useGroup returns the history of a group, whose offsets the last reading will ask for.
+func (c *Crowd) useGroup(name string) *check.Group {
+	if !slices.Contains(c.groups, name) {
+		c.groups = append(c.groups, name)
+	}
+	return c.history.Group(name)
 }
 
 func (c *Crowd) noteDelivery() {

@@ -32,15 +32,22 @@ type member struct {
 	instance   *string
 	id         string
 	generation int32
+	// A cooperative member keeps its place in the partitions that a rebalance leaves to it.
+	cooperative bool
+	session     time.Duration
+	// former is who the member was in its last generation but one.
+	former, present identity
+}
+
+type identity struct {
+	id         string
+	generation int32
 }
 
 func newMember(a *actor) *member {
 	m := &member{consumer: newConsumer(a), groupName: mix.OneOf(a.r, "readers", "readers", "readers", "others")}
-	m.group = a.history.Group(m.groupName)
-	if !slices.Contains(a.groups, m.groupName) {
-		a.groups = append(a.groups, m.groupName)
-	}
-	if a.r.Chance(0.3) {
+	m.group, m.cooperative, m.session = a.useGroup(m.groupName), a.r.Chance(0.5), mix.OneOf(a.r, sessionTimeout, sessionTimeout, 2*sessionTimeout)
+	if a.r.Chance(a.mix.Workload.Static) {
 		m.instance = &a.name
 	}
 	return m
@@ -56,6 +63,9 @@ func (m *member) run() {
 		for stable := true; stable && !finished; {
 			stopping := m.stopping
 			m.poll()
+			if m.quirky() {
+				m.haunt()
+			}
 			stable = m.commit() && m.heartbeat() && !m.wander()
 			finished = stable && stopping
 		}
@@ -65,7 +75,7 @@ func (m *member) run() {
 
 // wander is a member that leaves, dies or restarts.
 func (m *member) wander() bool {
-	if m.stopping || m.mix.Workload.Steady || !m.r.Chance(0.02) {
+	if m.stopping || m.mix.Workload.Steady || !m.r.Chance(0.02+m.mix.Workload.Quirks/10) {
 		return false
 	}
 	if m.r.Chance(0.5) {
@@ -81,35 +91,50 @@ func (m *member) accepts(what string, code int16) bool {
 	if code == kerr.UnknownMemberID.Code || code == kerr.FencedInstanceID.Code {
 		m.id = ""
 	}
-	return m.expect(check.Committed, what, code, passingGroupErrors...)
+	return m.granted(what, code)
+}
+
+// granted is expect for the answers of the group coordinator.
+func (a *actor) granted(what string, code int16) bool {
+	if w := a.mix.Workload; (w.Keeper || w.Mob) && code == kerr.InvalidCommitOffsetSize.Code {
+		return false // They can fill the groups' memory.
+	}
+	return a.expect(check.Committed, what, code, passingGroupErrors...)
 }
 
 func (m *member) join() bool {
 	request := &kmsg.JoinGroupRequest{Version: m.version(1, 9), Group: m.groupName, MemberID: m.id, InstanceID: m.instance, ProtocolType: "sim",
-		SessionTimeoutMillis: int32(sessionTimeout.Milliseconds()), RebalanceTimeoutMillis: int32(rebalanceTimeout.Milliseconds()),
+		SessionTimeoutMillis: int32(m.session.Milliseconds()), RebalanceTimeoutMillis: int32(rebalanceTimeout.Milliseconds()),
 		Protocols: []kmsg.JoinGroupRequestProtocol{{Name: protocol, Metadata: []byte(m.name)}}}
 	if m.instance != nil {
 		request.Version = 9
 	}
+	m.stutter(request)
 	joined, _, ok := ask[*kmsg.JoinGroupResponse](m.actor, request)
-	if ok && joined.ErrorCode == kerr.MemberIDRequired.Code {
+	if ok && joined.ErrorCode == kerr.MemberIDRequired.Code && !m.quirky() {
 		m.id = joined.MemberID
 	}
 	if !ok || !m.accepts("a join", joined.ErrorCode) {
 		return false
 	}
 	m.id, m.generation = joined.MemberID, joined.Generation
+	if now := (identity{m.id, m.generation}); now != m.present {
+		m.former, m.present = m.present, now
+	}
 	sync := &kmsg.SyncGroupRequest{Version: m.version(3, 4), Group: m.groupName, Generation: m.generation, MemberID: m.id, InstanceID: m.instance}
 	if joined.LeaderID == m.id && !joined.SkipAssignment {
 		sync.GroupAssignment = m.lead(joined.Members)
 	}
+	m.stutter(sync)
 	synced, _, ok := ask[*kmsg.SyncGroupResponse](m.actor, sync)
 	if !ok || !m.accepts("a sync", synced.ErrorCode) {
 		return false
 	}
 	m.history.Assigned(m.group, m.generation, m.name, synced.MemberAssignment)
 	names := strings.Fields(string(synced.MemberAssignment))
-	m.assign(nil)
+	if !m.cooperative {
+		m.assign(nil)
+	}
 	m.assign(slices.DeleteFunc(m.partitions(), func(p *check.Partition) bool { return !slices.Contains(names, p.String()) }))
 	return m.resume()
 }
@@ -131,7 +156,7 @@ func (m *member) lead(members []kmsg.JoinGroupResponseMember) []kmsg.SyncGroupRe
 func (m *member) resume() bool {
 	offsets, ok := m.committed(m.groupName)
 	for _, at := range m.cursors {
-		if offset, found := offsets[at.Partition]; found {
+		if offset, found := offsets[at.Partition]; found && at.offset < 0 {
 			at.offset = offset
 		}
 	}
@@ -164,10 +189,9 @@ func (m *member) commit() bool {
 	var commits []*check.Commit
 	for _, at := range m.cursors {
 		if at.offset >= 0 && (at.offset != at.told || m.stopping) && !at.Topic.Doomed {
-			commit := m.history.Committing(m.group, at.Partition, at.offset)
+			commit := m.history.Committing(m.group, at.Partition, at.offset, 0)
 			commits = append(commits, commit)
-			request.Topics = append(request.Topics, kmsg.OffsetCommitRequestTopic{Topic: at.Topic.Name,
-				Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Partition: at.Index, Offset: at.offset, LeaderEpoch: -1, Metadata: &commit.Metadata}}})
+			request.Topics = append(request.Topics, committing(at.Partition, at.offset, commit.Metadata))
 		}
 	}
 	if len(commits) == 0 {
@@ -182,6 +206,11 @@ func (m *member) commit() bool {
 		}
 	}
 	return ok
+}
+
+func committing(p *check.Partition, offset check.Offset, metadata string) kmsg.OffsetCommitRequestTopic {
+	return kmsg.OffsetCommitRequestTopic{Topic: p.Topic.Name,
+		Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Partition: p.Index, Offset: offset, LeaderEpoch: -1, Metadata: &metadata}}}
 }
 
 // heartbeat rides through a broken connection, as a member does through a broker's restart.

@@ -17,8 +17,11 @@ import (
 	"github.com/sluice/sluice/sim/world"
 )
 
-// Address is where the broker listens.
-const Address = "broker:9092"
+// Host is the broker's machine, and Address where it listens.
+const (
+	Host    = "broker"
+	Address = Host + ":9092"
+)
 
 // Mix is one seed's run.
 type Mix struct {
@@ -41,6 +44,9 @@ func Draw(source *rand.Rand) Mix {
 		WindowBytes: OneOf(r, 0, 0, 16*units.KiB), ShortReads: OneOf(r, 0, 0, 0.2), Resets: OneOf(r, 0, 0, 0, 0.002)}
 	for range OneOf(r, 1, 1, 1, 2) {
 		m.Disks = append(m.Disks, drawDisk(r))
+	}
+	if r.Chance(themeChance) {
+		OneOf(r, backlog, backlog, tornWrites, tornWrites, failingArray, failingArray, crowdedGroups)(r, &m)
 	}
 	return m
 }
@@ -75,10 +81,7 @@ func drawDisk(r Dice) world.DiskConfig {
 	config := world.DiskConfig{Profile: OneOf(r, world.NVMe(), world.NVMe(), world.SATASSD(), world.HDD()), CapacityBytes: CapacityBytes,
 		Buffered: r.Chance(0.3), DirtyAge: r.Duration(10*time.Millisecond, 30*time.Second), Stall: r.Duration(50*time.Millisecond, 5*time.Second)}
 	if r.Chance(0.3) {
-		config.RAID = OneOf(r, world.RAID{Level: env.RAID0, Members: 2}, world.RAID{Level: env.RAID1, Members: 2},
-			world.RAID{Level: env.RAID10, Members: 4}, world.RAID{Level: env.RAID5, Members: 3}, world.RAID{Level: env.RAID6, Members: 4})
-		config.RAID.ChunkBytes, config.RAID.Journal = OneOf[int64](r, 4, 16)*units.KiB, r.Chance(0.5)
-		config.RAID.MemberBytes, config.RAID.UnreadablePerBit = 256*units.MiB, OneOf(r, 0, 0, 1e-9)
+		config.RAID = drawRAID(r, env.RAID0, env.RAID1, env.RAID10, env.RAID5, env.RAID6)
 	}
 	switch {
 	case r.Chance(0.1):
@@ -87,6 +90,13 @@ func drawDisk(r Dice) world.DiskConfig {
 		config.Cache = world.LyingCache
 	}
 	return config
+}
+
+func drawRAID(r Dice, levels ...env.RAIDLevel) world.RAID {
+	members := map[env.RAIDLevel]int{env.RAID0: 2, env.RAID1: 2, env.RAID5: 3, env.RAID6: 4, env.RAID10: 4}
+	level := OneOf(r, levels...)
+	return world.RAID{Level: level, Members: members[level], ChunkBytes: OneOf[int64](r, 4, 16) * units.KiB, Journal: r.Chance(0.5),
+		MemberBytes: 256 * units.MiB, UnreadablePerBit: OneOf(r, 0, 0, 1e-9)}
 }
 
 // CapacityBytes is the size of a disk that nothing else has filled.

@@ -21,6 +21,14 @@ type Workload struct {
 	Consumers, Members int
 	// Admin changes topics all the while, and Rude clients send nonsense or never read.
 	Admin, Rude bool
+	// Sluggish is the chance that a consumer leaves a reply in the broker's hands for a while.
+	Sluggish float64
+	// Static is the chance that a member has an instance id, and Quirks that it acts oddly.
+	Static, Quirks float64
+	// Keeper commits and deletes offsets without joining, and Mob presses on the groups' limits.
+	Keeper, Mob bool
+	// Linger lets an hour pass at the end, in which offsets expire.
+	Linger bool
 }
 
 func drawWorkload(r Dice) Workload {
@@ -29,7 +37,8 @@ func drawWorkload(r Dice) Workload {
 		Producers: r.Size(1, 5), Batches: 250 + r.IntN(350), Burst: r.Size(4, 100), BatchRecords: r.Size(6, 60), ValueBytes: r.Size(16, 500),
 		Acks:      OneOf(r, []int16{-1}, []int16{1}, []int16{-1, 1}, []int16{-1, 1, 1, 0}),
 		Consumers: r.IntN(3), Members: OneOf(r, 0, 0, 1, 3),
-		Admin: r.Chance(0.5), Rude: r.Chance(0.2),
+		Admin: r.Chance(0.5), Rude: r.Chance(0.2), Sluggish: OneOf(r, 0, 0, 0.3),
+		Static: OneOf(r, 0, 0.3, 0.8), Quirks: OneOf(r, 0, 0.1, 0.4), Keeper: r.Chance(0.2), Mob: r.Chance(0.08), Linger: r.Chance(0.02),
 	}
 	if r.Chance(0.1) {
 		w.Codecs = SomeOf(r, 0.4, kgo.CodecGzip, kgo.CodecSnappy, kgo.CodecLz4, kgo.CodecZstd)

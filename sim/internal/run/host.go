@@ -2,9 +2,11 @@ package run
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/cluster"
+	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/assert"
 	"github.com/sluice/sluice/sim/internal/check"
@@ -25,6 +27,8 @@ type host struct {
 	serving, hasServed bool
 	releasing          int
 	failure            error
+	// recovering lasts from a start until its outcome.
+	recovering bool
 }
 
 func (h *host) idle() bool { return h.serving && h.releasing == 0 }
@@ -34,7 +38,7 @@ func (h *host) boot() {
 	process := h.machine.Start()
 	node, err := cluster.NewNode(process.Env, h.mix.Node)
 	assert.NoError(err, "the mix is a valid configuration")
-	h.process, h.node = process, node
+	h.process, h.node, h.recovering = process, node, true
 
 	var disks []env.Disk
 	for _, disk := range h.disks {
@@ -54,6 +58,7 @@ func (h *host) boot() {
 }
 
 func (h *host) started(err error) {
+	h.recovering = false
 	h.noteDamagedTails()
 	if h.failure = err; err != nil {
 		h.world.Tracef("host", "the broker does not start: %v", err)
@@ -65,7 +70,8 @@ func (h *host) started(err error) {
 	}
 	h.world.Tracef("host", "the broker is ready")
 	h.serving, h.hasServed = true, true
-	h.History.Ready(h.node.Losses())
+	fenced := func(directory core.DirectoryStatus) bool { return directory.WriteFence != nil }
+	h.History.Ready(h.node.Losses(), slices.ContainsFunc(h.node.Status().Directories, fenced))
 }
 
 func (h *host) crash() {
@@ -80,6 +86,7 @@ func (h *host) crash() {
 		disk.SetOutcome(mix.OneOf(h.r, h.mix.Faults.Outcomes...))
 	}
 	h.Crashes++
+	h.markCrash(kind)
 	h.end(kind, ending, h.r.Duration(time.Millisecond, 2*time.Second))
 }
 
@@ -87,7 +94,9 @@ func (h *host) end(kind world.CrashKind, ending check.Ending, downtime time.Dura
 	if h.serving || ending == check.Stopped {
 		h.History.Ledger(h.node.Losses())
 	}
-	h.History.Ended(ending)
+	if h.History.Ended(ending); kind != world.ProcessKill {
+		h.History.Ended(check.MachineDown) // The power may fail after a clean stop.
+	}
 	h.machine.Crash(kind)
 	h.process, h.serving, h.releasing = nil, false, 0
 	h.world.After(downtime, h.boot)

@@ -44,7 +44,7 @@ type Run struct {
 
 // New prepares a run in an empty world.
 func New(w *world.World, m mix.Mix) *Run {
-	r := &Run{world: w, mix: m, tasks: new(env.Tasks), machine: w.AddMachine("broker"), History: check.NewHistory(w.Now, len(m.Disks), m.Node.MaxExposed)}
+	r := &Run{world: w, mix: m, tasks: new(env.Tasks), machine: w.AddMachine(mix.Host), History: check.NewHistory(w.Now, len(m.Disks), m.Node.MaxExposed)}
 	for i, config := range m.Disks {
 		r.disks = append(r.disks, r.machine.AddDisk(fmt.Sprint("disk", i), config))
 	}
@@ -58,6 +58,7 @@ func New(w *world.World, m mix.Mix) *Run {
 func (r *Run) Play() {
 	defer r.tasks.Stop()
 	defer r.noteFaults()
+	defer r.markFaults()
 	r.host.boot()
 	r.crowd = client.Start(r.world, r.History, r.mix, r.tasks)
 	r.unleash()
@@ -73,10 +74,19 @@ func (r *Run) Play() {
 		return
 	}
 	r.History.Judge()
+	if r.mix.Workload.Linger && !r.linger() {
+		return
+	}
 	r.crowd.DeleteAll()
 	if r.finish("the deletion of all topics") {
 		r.await("deleted data to leave the disk", r.emptied)
 	}
+}
+
+func (r *Run) linger() bool {
+	r.crowd.Linger()
+	r.pass(client.Lingering)
+	return r.finish("offsets to expire")
 }
 
 func (r *Run) pass(d time.Duration) { r.world.RunUntil(r.spinning, d) }

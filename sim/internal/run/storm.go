@@ -1,6 +1,7 @@
 package run
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -19,7 +20,12 @@ type storm struct {
 	lurking []lurker
 	// ahead is the sum of the steps of the broker's calendar.
 	ahead time.Duration
+	// weakest is the member of each array that fails first.
+	weakest int
 }
+
+// weakestMax is a multiple of the size of every array.
+const weakestMax = 12
 
 type lurker struct {
 	deliveries int
@@ -28,6 +34,7 @@ type lurker struct {
 
 func (r *Run) unleash() {
 	s := &storm{Run: r, r: mix.Dice{Rand: r.world.Rand("storm")}}
+	s.weakest = s.r.IntN(weakestMax)
 	faults := r.mix.Faults
 	r.crowd.Acknowledged = s.delivered
 	for range faults.Crashes {
@@ -98,9 +105,11 @@ func (s *storm) upsetClock(mishap mix.Mishap) {
 	const driftMax, offByDriftMax = 500, time.Second
 	s.History.Struck(check.ClockError)
 	if mishap == mix.ClockDrift {
+		markDrift.Hit()
 		s.machine.SetDrift(s.r.Int64N(2*driftMax) - driftMax)
 	} else {
 		step := s.r.Duration(time.Millisecond, 3*time.Minute) * mix.OneOf[time.Duration](s.r, 1, -1)
+		markStep.Hit()
 		s.machine.StepWall(step)
 		s.ahead += step
 	}
@@ -170,14 +179,26 @@ func (s *storm) withinFrames(disk *world.Disk, target world.Target) world.Target
 
 // failMember seldom breaks more drives than the array can bear, which would end the story.
 func (s *storm) failMember(disk *world.Disk) {
-	for i, candidate := range s.disks {
-		raid := s.mix.Disks[i].RAID
-		bearable := raid.Level != env.NoRAID && raid.Level != env.RAID0 && !disk.Array().Degraded
-		if candidate == disk && (bearable || s.r.Chance(0.01)) {
-			disk.FailMember(s.r.IntN(max(1, raid.Members)))
-			s.later(disk.ReplaceFailedMembers)
-		}
+	raid := s.mix.Disks[slices.Index(s.disks, disk)].RAID
+	// An array does without the member that this run has picked, and some without the one opposite.
+	member := s.weakest
+	switch {
+	case s.r.Chance(0.01):
+		member = s.r.IntN(weakestMax)
+	case raid.Level == env.NoRAID || raid.Level == env.RAID0:
+		return
+	case raid.Level == env.RAID6 || raid.Level == env.RAID10:
+		member += s.r.IntN(2) * raid.Members / 2
 	}
+	disk.FailMember(member % max(1, raid.Members))
+	s.later(func() {
+		disk.ReplaceFailedMembers()
+		if !s.calm && s.r.Chance(0.1) {
+			// By itself a rebuild meets such sectors in free space, of which there is far more.
+			disk.Inject(world.LatentSector, world.Target{})
+			markSectorInRebuild.Hit()
+		}
+	})
 }
 
 func (s *storm) loseIndex(disk *world.Disk) {

@@ -1,0 +1,46 @@
+package mix
+
+import (
+	"time"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/flush"
+	"github.com/sluice/sluice/internal/units"
+	"github.com/sluice/sluice/sim/world"
+)
+
+// A theme sets together the several things that one kind of bug needs, which independent draws
+// would hardly ever do. This is the share of seeds that have one.
+const themeChance = 0.3
+
+// backlog has consumers sit on their replies while the producers go through the tail cache.
+func backlog(r Dice, m *Mix) {
+	m.Node.MemoryBytes, m.Storm = units.MiB, r.Duration(10*time.Second, 25*time.Second)
+	w := &m.Workload
+	w.Consumers, w.Sluggish, w.ValueBytes = 2, 0.3, max(w.ValueBytes, 200)
+}
+
+// tornWrites cuts the power while frames of many sectors are written and not synced.
+func tornWrites(r Dice, m *Mix) {
+	m.Node.Flush, m.Node.MaxExposed = OneOf(r, "never", "erratic"), flush.DefaultCap()
+	m.Workload.Acks, m.Workload.ValueBytes = []int16{1}, max(m.Workload.ValueBytes, 200)
+	m.Faults = Faults{Crashes: 8, Kinds: []world.CrashKind{world.PowerLoss}, InRecovery: m.Faults.InRecovery,
+		Outcomes: []world.Outcome{world.TearWrites, OneOf(r, world.KeepSomeSectors, world.GarbleSectors)}}
+}
+
+// failingArray cuts the power of arrays that have lost members, which opens the write hole.
+func failingArray(r Dice, m *Mix) {
+	for i := range m.Disks {
+		m.Disks[i].RAID = drawRAID(r, env.RAID1, env.RAID10, env.RAID5, env.RAID5, env.RAID6)
+	}
+	m.Faults = Faults{Crashes: 6, Kinds: []world.CrashKind{world.PowerLoss}, InRecovery: m.Faults.InRecovery,
+		Outcomes: []world.Outcome{world.LoseUnsynced, world.TearWrites, world.KeepSomeSectors}, Mishaps: r.Size(2, 8), Others: []Mishap{FailedMember}}
+}
+
+// crowdedGroups has every kind of group client. With much memory they meet the limits of one
+// group, and with little the limit of all.
+func crowdedGroups(r Dice, m *Mix) {
+	m.Node.MemoryBytes = OneOf[int64](r, 1, 1, 8, 1024) * units.MiB
+	w := &m.Workload
+	w.Members, w.Quirks, w.Keeper, w.Mob = 4, 0.3, true, true
+}
