@@ -4,6 +4,7 @@ package simulate
 import (
 	"bufio"
 	"context"
+	"io"
 	"math"
 	"os"
 	"runtime"
@@ -24,11 +25,13 @@ const (
 type options struct {
 	seed, firstSeed, seeds          uint64
 	json, trace, coverage, failFast bool
+	play                            func(seed uint64, trace io.Writer) sim.Result
 }
 
 // Command returns sluice sim.
-func Command() *cobra.Command {
-	var o options
+func Command() *cobra.Command { return newCommand(options{play: sim.Run}) }
+
+func newCommand(o options) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "sim",
 		Short: "Run the broker through simulated crashes and faults, and check its promises",
@@ -72,7 +75,7 @@ func (o options) run(command *cobra.Command) error {
 	r := newReport(o, command.OutOrStdout(), command.ErrOrStderr())
 	if o.trace {
 		trace := bufio.NewWriter(r.prose)
-		result := sim.Run(o.firstSeed, trace)
+		result := o.play(o.firstSeed, trace)
 		if err := trace.Flush(); err != nil {
 			return err
 		}
@@ -107,7 +110,7 @@ func (o options) start(ctx context.Context) <-chan chan sim.Result {
 			}
 			running <- struct{}{}
 			go func() {
-				pending <- sim.Run(o.firstSeed+i, nil)
+				pending <- o.play(o.firstSeed+i, nil)
 				<-running
 			}()
 		}
