@@ -120,6 +120,7 @@ func TestEveryRequestIsRefusedWithoutItsRight(t *testing.T) {
 func TestMetadataLeavesOutWhatMayNotBeDescribed(t *testing.T) {
 	r := newGroupRig(t)
 	r.deny(kmsg.ACLOperationDescribe, auth.Topic("clicks"))
+	r.denied[groupRight{kmsg.ACLOperationDescribe, auth.Topic("__consumer_offsets")}] = true
 	r.denied[groupRight{kmsg.ACLOperationWrite, auth.Topic("orders")}] = true
 	topics := askGroup[*kmsg.MetadataResponse](r, &kmsg.MetadataRequest{Version: 8, IncludeTopicAuthorizedOperations: true}).Topics
 	require.Len(t, topics, 1)

@@ -86,6 +86,9 @@ func (s *Server) planTopic(c *call, name string, partitions int, config map[stri
 	if err := checkTopicName(name); err != nil {
 		return nil, err
 	}
+	if name == offsetsTopicName {
+		return nil, meta.ErrTopicExists
+	}
 	settings, err := setting.CheckNew(config, s.config.Policies)
 	if err != nil {
 		return nil, refuse(kerr.InvalidConfig, "%s", err)

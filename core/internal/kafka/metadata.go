@@ -90,6 +90,9 @@ func (s *Server) allMetadata(c *call, request *kmsg.MetadataRequest) (topics []k
 			topics = append(topics, s.topicMetadata(c, request, topic))
 		}
 	}
+	if topic, err := s.topicNamed(c, kmsg.ACLOperationDescribe, offsetsTopicName); err == nil {
+		topics = append(topics, s.topicMetadata(c, request, topic))
+	}
 	return topics
 }
 
@@ -117,7 +120,7 @@ func (s *Server) askedMetadata(c *call, request *kmsg.MetadataRequest, asked kms
 
 func (s *Server) topicMetadata(c *call, request *kmsg.MetadataRequest, topic *meta.Topic) kmsg.MetadataResponseTopic {
 	answer := kmsg.NewMetadataResponseTopic()
-	answer.Topic, answer.TopicID = new(topic.Name), topic.ID
+	answer.Topic, answer.TopicID, answer.IsInternal = new(topic.Name), topic.ID, topic.ID == offsetsTopicID
 	if request.IncludeTopicAuthorizedOperations {
 		answer.AuthorizedOperations = s.operations(c, auth.Topic(topic.Name), kmsg.ACLOperationRead, kmsg.ACLOperationWrite,
 			kmsg.ACLOperationCreate, kmsg.ACLOperationDelete, kmsg.ACLOperationAlter, kmsg.ACLOperationDescribe,
@@ -130,7 +133,7 @@ func (s *Server) topicMetadata(c *call, request *kmsg.MetadataRequest, topic *me
 			owner = []int32{int32(placement.Node)}
 		}
 		p := kmsg.MetadataResponseTopicPartition{Partition: int32(i), Leader: owner[0], LeaderEpoch: int32(placement.Current().Epoch), Replicas: owner, ISR: owner}
-		if placement.Node == s.config.Node && s.partitions.Get(meta.Key{Topic: topic.ID, Index: meta.Index(i)}) == nil {
+		if placement.Node == s.config.Node && !answer.IsInternal && s.partitions.Get(meta.Key{Topic: topic.ID, Index: meta.Index(i)}) == nil {
 			p.ErrorCode, p.Leader, p.ISR, p.OfflineReplicas = kerr.LeaderNotAvailable.Code, -1, nil, owner
 		}
 		answer.Partitions[i] = p

@@ -66,6 +66,8 @@ func (s *Server) consumedPartition(c *call, name string, index int32) (meta.Key,
 	switch {
 	case !s.allows(c, kmsg.ACLOperationRead, auth.Topic(name)):
 		return meta.Key{}, kerr.TopicAuthorizationFailed
+	case name == offsetsTopicName:
+		return meta.Key{}, kerr.InvalidTopicException
 	case topic.Partition(meta.Index(index)) == nil:
 		return meta.Key{}, kerr.UnknownTopicOrPartition
 	}

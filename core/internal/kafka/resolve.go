@@ -23,6 +23,9 @@ func (s *Server) topicNamed(c *call, operation kmsg.ACLOperation, name string) (
 	if !s.allows(c, operation, auth.Topic(name)) {
 		return nil, errTopicDenied
 	}
+	if name == offsetsTopicName {
+		return s.offsetsTopic(operation)
+	}
 	if topic := s.master.State().TopicNamed(name); topic != nil {
 		return topic, nil
 	}
@@ -30,6 +33,9 @@ func (s *Server) topicNamed(c *call, operation kmsg.ACLOperation, name string) (
 }
 
 func (s *Server) topicWithID(c *call, operation kmsg.ACLOperation, id meta.TopicID) (*meta.Topic, error) {
+	if id == offsetsTopicID {
+		return s.topicNamed(c, operation, offsetsTopicName)
+	}
 	topic := s.master.State().Topic(id)
 	if topic == nil {
 		return nil, errUnknownTopicID
@@ -53,8 +59,11 @@ func (s *Server) partitionOf(topic *meta.Topic, topicErr error, index int32) (*p
 
 // sourceOf is what a consumer that believes in epoch reads a partition from.
 func (s *Server) sourceOf(topic *meta.Topic, topicErr error, index, epoch int32) (source.Source, error) {
-	p, err := s.partitionOf(topic, topicErr, index)
-	if err != nil {
+	var p source.Source
+	var err error
+	if topicErr == nil && topic.ID == offsetsTopicID && index == 0 {
+		p = &s.offsetsSource
+	} else if p, err = s.partitionOf(topic, topicErr, index); err != nil {
 		return nil, err
 	}
 	switch current := int32(p.Placement().Current().Epoch); {

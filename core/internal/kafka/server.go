@@ -40,6 +40,8 @@ type Server struct {
 	partitions *partition.Set
 	groups     *group.Coordinator
 
+	offsetsSource emptySource
+
 	connections map[env.Conn]*connection
 	// ordered has the same connections, for when they must all be visited.
 	ordered []*connection
