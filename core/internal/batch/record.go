@@ -128,7 +128,7 @@ func (c *cursor) fill() {
 		c.taken += int64(n)
 		if err != nil {
 			c.source = nil
-			if err != io.EOF { //nolint:errorlint // A wrapped EOF is a stream that was cut short.
+			if err != io.EOF { // A wrapped EOF is a stream that was cut short.
 				c.err = err
 			}
 		}
