@@ -1,4 +1,3 @@
-// Package object holds the production drivers of env.Objects.
 package object
 
 import (
@@ -8,141 +7,61 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"sync"
-	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/io/loop"
 )
 
 const (
-	// Downloads and listings have their own places, so that cold reads never hold up an upload.
 	folderReadsMax   = 8
 	folderChangesMax = 8
-
-	folderPageKeys = 1000
 )
-
-var keyPattern = regexp.MustCompile(`^[\w-][\w.-]*(/[\w-][\w.-]*)*$`)
 
 // Folder is an object store in a directory, with each object a file at the path of its key.
 // Several processes may share one, also over a network file system that has hard links.
 type Folder struct {
-	loop     *loop.Loop
-	root     string
-	pageKeys int
-	sweptAt  atomic.Int64 // in Unix seconds
-
-	reads, changes chan struct{}
-
-	mu       sync.Mutex
-	closed   bool
-	inFlight sync.WaitGroup
+	*calls
+	root         string
+	pageKeys     int
+	stopSweeping func()
 }
 
-var _ env.Objects = (*Folder)(nil)
+var _ Store = (*Folder)(nil)
 
 // OpenFolder makes the directory if it is missing. An existing store opens without any free
-// space.
+// space. Its name is the path.
 func OpenFolder(l *loop.Loop, path string) (*Folder, error) {
 	if path == "" {
 		return nil, errors.New("the name of an object folder is empty")
 	}
-	f := &Folder{
-		loop: l, root: filepath.Clean(path), pageKeys: folderPageKeys,
-		reads: make(chan struct{}, folderReadsMax), changes: make(chan struct{}, folderChangesMax),
-	}
+	f := &Folder{root: filepath.Clean(path), pageKeys: pageKeysMax}
+	f.calls = newCalls(l, f.root, f, folderReadsMax, folderChangesMax)
 	if err := f.prepare(); err != nil {
 		return nil, fmt.Errorf("cannot open object folder %s: %w", path, err)
 	}
+	closing := make(chan struct{})
+	f.stopSweeping = sync.OnceFunc(func() { close(closing) })
+	go f.keepSweeping(time.Tick(abandonedAfter), closing)
 	return f, nil
 }
 
 // Close waits for the operations in flight. Later ones fail. It must not be called from the loop.
 func (f *Folder) Close() {
-	f.mu.Lock()
-	f.closed = true
-	f.mu.Unlock()
-	f.inFlight.Wait()
+	f.stopSweeping()
+	f.drain()
 }
 
-// Name is the path of the directory.
-func (f *Folder) Name() string { return f.root }
+func (f *Folder) path(key string) string { return filepath.Join(f.root, key) }
 
-// Put implements env.Objects.
-func (f *Folder) Put(key string, data []byte, done func(error)) {
-	f.onKey(f.changes, "put", key, func(path string) error { return f.store(path, data, os.Rename) }, done)
-}
-
-// PutNew implements env.Objects.
-func (f *Folder) PutNew(key string, data []byte, done func(error)) {
-	f.onKey(f.changes, "put", key, func(path string) error { return f.store(path, data, linkNew) }, done)
-}
-
-// Delete implements env.Objects.
-func (f *Folder) Delete(key string, done func(error)) {
-	f.onKey(f.changes, "delete", key, f.remove, done)
-}
-
-// Get implements env.Objects.
-func (f *Folder) Get(key string, part env.Range, done func([]byte, error)) {
-	var data []byte
-	f.onKey(f.reads, "get", key,
-		func(path string) (err error) { data, err = f.read(path, part); return err },
-		func(err error) { done(data, err) })
-}
-
-// List implements env.Objects.
-func (f *Folder) List(prefix, token string, done func(env.Page, error)) {
-	var page env.Page
-	f.submit(f.reads, "list", prefix,
-		func() (err error) { page, err = f.list(prefix, token); return err },
-		func(err error) { done(page, err) })
-}
-
-func (f *Folder) onKey(places chan struct{}, verb, key string, operation func(path string) error, done func(error)) {
-	f.submit(places, verb, key, func() error {
-		if !keyPattern.MatchString(key) {
-			return errors.New("a key is names of letters, digits, '.', '_' and '-', joined by '/', none beginning with a dot")
-		}
-		return operation(filepath.Join(f.root, key))
-	}, done)
-}
-
-func (f *Folder) submit(places chan struct{}, verb, key string, operation func() error, done func(error)) {
-	report := func(err error) {
-		if err != nil {
-			err = fmt.Errorf("%s %q in %s: %w", verb, key, f.root, err)
-		}
-		f.loop.Post(func() { done(err) })
-	}
-	f.mu.Lock()
-	closed := f.closed
-	if !closed {
-		f.inFlight.Go(func() {
-			places <- struct{}{}
-			err := operation()
-			<-places
-			report(err)
-		})
-	}
-	f.mu.Unlock()
-	if closed {
-		report(fs.ErrClosed)
-	}
-}
-
-func (f *Folder) read(path string, part env.Range) ([]byte, error) {
-	if part.Offset < 0 || part.Bytes < 0 {
-		return nil, fmt.Errorf("%d bytes at offset %d is not a range", part.Bytes, part.Offset)
-	}
-	file, err := os.Open(path)
+func (f *Folder) get(key string, part env.Range) ([]byte, error) {
+	file, err := os.Open(f.path(key))
 	if isMissing(err) {
 		return nil, f.unlessVanished(env.ErrNotFound)
 	} else if err != nil {
-		return nil, err
+		return nil, refusedIfDenied(err)
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
@@ -152,15 +71,21 @@ func (f *Folder) read(path string, part env.Range) ([]byte, error) {
 	if info.IsDir() {
 		return nil, env.ErrNotFound
 	}
-	size := max(info.Size()-part.Offset, 0)
-	if part.Bytes > 0 {
-		size = min(size, part.Bytes)
-	}
+	size := clip(part, info.Size())
 	data := make([]byte, size)
+	noReadAhead(file)
+	defer dropCache(file)
 	if _, err := io.ReadFull(io.NewSectionReader(file, part.Offset, size), data); err != nil {
 		return nil, err
 	}
 	return data, nil
+}
+
+func refusedIfDenied(err error) error {
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		return fmt.Errorf("%w: %w; let this user read and write the folder", env.ErrRefused, err)
+	}
+	return err
 }
 
 // unlessVanished returns verdict only if the store is still there. A share that has been

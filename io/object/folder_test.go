@@ -14,48 +14,21 @@ import (
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/env/contract"
-	"github.com/sluice/sluice/io/loop"
 )
 
-// blocking calls a folder from a test's own goroutine.
-type blocking struct{ *Folder }
+// testFolder adds blocking calls to a folder's own fields.
+type testFolder struct {
+	blocking
+	folder *Folder
+	root   string
+}
 
-func openFolder(t *testing.T, path string) blocking {
-	l := loop.New()
-	t.Cleanup(l.Close)
+func openFolder(t *testing.T, path string) testFolder {
+	l := newLoop(t)
 	f, err := OpenFolder(l, path)
 	require.NoError(t, err)
 	t.Cleanup(f.Close)
-	return blocking{f}
-}
-
-func (b blocking) wait(start func(done func(error))) error {
-	result := make(chan error, 1)
-	b.loop.Post(func() { start(func(err error) { result <- err }) })
-	return <-result
-}
-
-func (b blocking) put(key string) error {
-	return b.wait(func(done func(error)) { b.Put(key, []byte(key), done) })
-}
-
-func (b blocking) putNew(key string) error {
-	return b.wait(func(done func(error)) { b.PutNew(key, []byte(key), done) })
-}
-
-func (b blocking) delete(key string) error {
-	return b.wait(func(done func(error)) { b.Delete(key, done) })
-}
-
-func (b blocking) get(key string) error {
-	return b.wait(func(done func(error)) { b.Get(key, env.Range{}, func(_ []byte, err error) { done(err) }) })
-}
-
-func (b blocking) firstPage(prefix string) (objects []env.ObjectInfo, err error) {
-	err = b.wait(func(done func(error)) {
-		b.List(prefix, "", func(page env.Page, err error) { objects = page.Objects; done(err) })
-	})
-	return objects, err
+	return testFolder{blocking{f, l}, f, f.root}
 }
 
 func tree(t *testing.T, root string) (paths []string) {
@@ -69,8 +42,8 @@ func tree(t *testing.T, root string) (paths []string) {
 func TestFolderContract(t *testing.T) {
 	contract.Objects(t, func(t *testing.T) (contract.Loop, env.Objects) {
 		f := openFolder(t, filepath.Join(t.TempDir(), "made", "tier"))
-		f.pageKeys = 2
-		return f.loop, f.Folder
+		f.folder.pageKeys = 2
+		return f.loop, f.folder
 	})
 }
 
@@ -125,12 +98,18 @@ func TestWhatACrashLeftIsHiddenAndLaterSwept(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(f.root, name), nil, 0o600))
 	}
 	long := time.Now().Add(-2 * abandonedAfter)
-	require.NoError(t, os.Chtimes(filepath.Join(f.staging(), "old"), long, long))
+	require.NoError(t, os.Chtimes(filepath.Join(f.folder.staging(), "old"), long, long))
 
 	objects, err := openFolder(t, f.root).firstPage("")
 	require.NoError(t, err)
 	require.Empty(t, objects)
 	require.Equal(t, []string{".staging", ".staging/recent", "not a key"}, tree(t, f.root))
+
+	// No put and no restart is needed for the rest to go.
+	ticks, closing := make(chan time.Time), make(chan struct{})
+	go func() { ticks <- time.Now().Add(2 * abandonedAfter); close(closing) }()
+	f.folder.keepSweeping(ticks, closing)
+	require.Equal(t, []string{".staging", "not a key"}, tree(t, f.root))
 }
 
 func TestAnUnmountedFolderIsNotTakenForAnEmptyOne(t *testing.T) {

@@ -35,16 +35,24 @@ func (f *Folder) prepare() error {
 	if err := os.MkdirAll(f.staging(), folderPermissions); err != nil {
 		return err
 	}
-	f.sweep()
+	f.sweep(time.Now())
 	return syncParents(f.staging(), existing)
 }
 
-// sweep removes abandoned files now and then. One that it misses only wastes space.
-func (f *Folder) sweep() {
-	now, last := time.Now(), f.sweptAt.Load()
-	if now.Sub(time.Unix(last, 0)) < abandonedAfter || !f.sweptAt.CompareAndSwap(last, now.Unix()) {
-		return
+// keepSweeping catches what was too recent to remove when the folder was opened.
+func (f *Folder) keepSweeping(ticks <-chan time.Time, closing <-chan struct{}) {
+	for {
+		select {
+		case now := <-ticks:
+			f.sweep(now)
+		case <-closing:
+			return
+		}
 	}
+}
+
+// sweep removes abandoned files. One that it misses only wastes space until the next time.
+func (f *Folder) sweep(now time.Time) {
 	entries, _ := os.ReadDir(f.staging())
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > abandonedAfter {
@@ -53,10 +61,13 @@ func (f *Folder) sweep() {
 	}
 }
 
+func (f *Folder) put(key string, data []byte) error { return f.store(f.path(key), data, os.Rename) }
+
+func (f *Folder) putNew(key string, data []byte) error { return f.store(f.path(key), data, linkNew) }
+
 // store makes the data durable before it gets its name, so that no crash leaves a part of an
 // object under a key.
 func (f *Folder) store(path string, data []byte, publish func(staged, path string) error) error {
-	f.sweep()
 	staged := filepath.Join(f.staging(), rand.Text())
 	defer func() { _ = os.Remove(staged) }()
 
@@ -68,7 +79,7 @@ func (f *Folder) store(path string, data []byte, publish func(staged, path strin
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return fmt.Errorf("%w: %w", env.ErrNoSpace, err)
 	case err != nil && !errors.Is(err, env.ErrExists):
-		return f.unlessVanished(err)
+		return f.unlessVanished(refusedIfDenied(err))
 	}
 	// A key that is taken is synced too: the caller will rely on it, and its writer may have
 	// crashed before this step.
@@ -86,6 +97,7 @@ func writeSynced(path string, data []byte) error {
 	if _, err = file.Write(data); err == nil {
 		err = file.Sync()
 	}
+	dropCache(file)
 	return errors.Join(err, file.Close())
 }
 
@@ -125,13 +137,14 @@ func linkNew(staged, path string) error {
 	return env.ErrExists
 }
 
-func (f *Folder) remove(path string) error {
+func (f *Folder) delete(key string) error {
+	path := f.path(key)
 	info, err := os.Lstat(path)
 	if err == nil && !info.IsDir() {
 		err = os.Remove(path)
 	}
 	if err != nil && !isMissing(err) {
-		return err
+		return refusedIfDenied(err)
 	}
 	if err := f.unlessVanished(nil); err != nil {
 		return err

@@ -1,0 +1,70 @@
+package object
+
+import (
+	"testing"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/io/loop"
+)
+
+// blocking calls a store from a test's own goroutine.
+type blocking struct {
+	Store
+	loop *loop.Loop
+}
+
+func newLoop(t testing.TB) *loop.Loop {
+	l := loop.New()
+	t.Cleanup(l.Close)
+	return l
+}
+
+func (b blocking) begin(start func(done func(error))) <-chan error {
+	result := make(chan error, 1)
+	b.loop.Post(func() { start(func(err error) { result <- err }) })
+	return result
+}
+
+func (b blocking) putData(key string, data []byte) error {
+	return <-b.begin(func(done func(error)) { b.Put(key, data, done) })
+}
+
+func (b blocking) put(key string) error { return b.putData(key, []byte(key)) }
+
+func (b blocking) putNew(key string) error {
+	return <-b.begin(func(done func(error)) { b.PutNew(key, []byte(key), done) })
+}
+
+func (b blocking) delete(key string) error {
+	return <-b.begin(func(done func(error)) { b.Delete(key, done) })
+}
+
+func (b blocking) read(key string, part env.Range) (data []byte, err error) {
+	err = <-b.begin(func(done func(error)) {
+		b.Get(key, part, func(got []byte, err error) { data = got; done(err) })
+	})
+	return data, err
+}
+
+func (b blocking) get(key string) error {
+	_, err := b.read(key, env.Range{})
+	return err
+}
+
+func (b blocking) page(prefix, token string) (page env.Page, err error) {
+	err = <-b.begin(func(done func(error)) {
+		b.List(prefix, token, func(got env.Page, err error) { page = got; done(err) })
+	})
+	return page, err
+}
+
+func (b blocking) firstPage(prefix string) ([]env.ObjectInfo, error) {
+	page, err := b.page(prefix, "")
+	return page.Objects, err
+}
+
+// tryAll gives the outcome of each kind of operation.
+func (b blocking) tryAll() []error {
+	_, listed := b.firstPage("")
+	return []error{b.put("a"), b.putNew("b"), b.get("a"), b.delete("a"), listed}
+}
