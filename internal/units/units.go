@@ -35,6 +35,10 @@ func ParseBytes(text string) (Bytes, error) {
 	if err != nil || !known {
 		return 0, fmt.Errorf("%q is not a size: write a number and a unit, as in 512KiB, 4MiB or 8TB", text)
 	}
+	// A float would round a large whole number.
+	if whole, err := strconv.ParseInt(number, 10, 64); err == nil && whole <= math.MaxInt64/int64(scale) {
+		return Bytes(whole * int64(scale)), nil
+	}
 	if value*scale >= math.MaxInt64 {
 		return 0, fmt.Errorf("the size %q is too large", text)
 	}
