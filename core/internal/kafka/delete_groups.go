@@ -18,19 +18,3 @@ func (s *Server) deleteGroups(c *call, request *kmsg.DeleteGroupsRequest) {
 		s.groups.Delete(id, finish)
 	}, func(answers []kmsg.DeleteGroupsResponseGroup) { c.reply(&kmsg.DeleteGroupsResponse{Groups: answers}) })
 }
-
-// gather starts on every item at once, and gives the answers in the items' order when all are in.
-func gather[Item, Answer any](items []Item, start func(Item, func(Answer)), done func([]Answer)) {
-	answers, missing := make([]Answer, len(items)), len(items)
-	if missing == 0 {
-		done(answers)
-	}
-	for i, item := range items {
-		start(item, func(answer Answer) {
-			answers[i] = answer
-			if missing--; missing == 0 {
-				done(answers)
-			}
-		})
-	}
-}

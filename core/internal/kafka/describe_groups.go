@@ -41,7 +41,3 @@ func (s *Server) describeGroup(c *call, id string) kmsg.DescribeGroupsResponseGr
 	}
 	return answer
 }
-
-func distinctGroups(ids []string) []string {
-	return distinct(ids, func(id string) string { return id })
-}

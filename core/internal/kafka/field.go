@@ -80,3 +80,11 @@ func (out *fieldWriter) tags() {
 		out.frame = append(out.frame, 0)
 	}
 }
+
+// textOf reads a null string as an empty one.
+func textOf(nullable *string) string {
+	if nullable == nil {
+		return ""
+	}
+	return *nullable
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/core/internal/auth"
 	"github.com/sluice/sluice/core/internal/group"
+	"github.com/sluice/sluice/internal/meta"
 )
 
 // The kinds of coordinator that a client can ask for.
@@ -29,22 +30,28 @@ func (s *Server) findCoordinator(c *call, request *kmsg.FindCoordinatorRequest) 
 }
 
 func (s *Server) coordinatorOf(c *call, kind int8, key string) kmsg.FindCoordinatorResponseCoordinator {
-	refuse := func(err *kerr.Error, message string) kmsg.FindCoordinatorResponseCoordinator {
-		return kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: -1, Port: -1, ErrorCode: err.Code, ErrorMessage: &message}
+	answer := kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: -1, Port: -1}
+	broker, err := s.coordinatingBroker(c, kind, key)
+	if answer.ErrorCode, answer.ErrorMessage = explain(err); err == nil {
+		answer.NodeID, answer.Host, answer.Port = int32(broker.ID), broker.Host, broker.Port
 	}
+	return answer
+}
+
+func (s *Server) coordinatingBroker(c *call, kind int8, key string) (*meta.Broker, error) {
 	switch {
 	case kind == transactionCoordinator:
-		return refuse(kerr.UnsupportedVersion, "Sluice does not support transactions: unset transactional.id")
+		return nil, refuse(kerr.UnsupportedVersion, "Sluice does not support transactions: unset transactional.id")
 	case kind != groupCoordinator:
-		return refuse(kerr.InvalidRequest, "Sluice coordinates only consumer groups")
+		return nil, refuse(kerr.InvalidRequest, "Sluice coordinates only consumer groups")
 	case !s.allows(c, kmsg.ACLOperationDescribe, auth.Group(key)):
-		return refuse(kerr.GroupAuthorizationFailed, "not allowed to describe the group")
+		return nil, refuse(kerr.GroupAuthorizationFailed, "not allowed to describe the group")
 	}
 	state := s.master.State()
 	node, found := group.Owner(state, key)
 	broker := state.Broker(node)
 	if !found || broker == nil {
-		return refuse(kerr.CoordinatorNotAvailable, "the group has no broker yet")
+		return nil, refuse(kerr.CoordinatorNotAvailable, "the group has no broker yet")
 	}
-	return kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: int32(node), Host: broker.Host, Port: broker.Port}
+	return broker, nil
 }

@@ -17,11 +17,3 @@ func (s *Server) heartbeat(c *call, request *kmsg.HeartbeatRequest) {
 	response.ErrorCode = codeOf(err)
 	c.reply(response)
 }
-
-// codeOf is Kafka's code for an outcome, which is zero for success.
-func codeOf(err *kerr.Error) int16 {
-	if err == nil {
-		return 0
-	}
-	return err.Code
-}

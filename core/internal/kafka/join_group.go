@@ -54,10 +54,7 @@ func joinGroupResponse(version int16, joined group.Joined) *kmsg.JoinGroupRespon
 }
 
 func memberIdentity(id string, instance *string) group.Identity {
-	if instance == nil {
-		return group.Identity{ID: id}
-	}
-	return group.Identity{ID: id, Instance: *instance}
+	return group.Identity{ID: id, Instance: textOf(instance)}
 }
 
 func instanceID(member group.Identity) *string {

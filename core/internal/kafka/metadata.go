@@ -140,10 +140,3 @@ func (s *Server) topicMetadata(c *call, request *kmsg.MetadataRequest, topic *me
 	}
 	return answer
 }
-
-func textOf(nullable *string) string {
-	if nullable == nil {
-		return ""
-	}
-	return *nullable
-}

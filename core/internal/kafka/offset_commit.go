@@ -50,10 +50,7 @@ func (s *Server) offsetCommit(c *call, request *kmsg.OffsetCommitRequest) {
 
 func (s *Server) offsetToCommit(c *call, topic string, partition kmsg.OffsetCommitRequestTopicPartition) (group.Offset, *kerr.Error) {
 	key, err := s.consumedPartition(c, topic, partition.Partition)
-	offset := group.Offset{Key: key, Offset: meta.Offset(partition.Offset), Epoch: meta.Epoch(partition.LeaderEpoch)}
-	if partition.Metadata != nil {
-		offset.Metadata = *partition.Metadata
-	}
+	offset := group.Offset{Key: key, Offset: meta.Offset(partition.Offset), Epoch: meta.Epoch(partition.LeaderEpoch), Metadata: textOf(partition.Metadata)}
 	if err == nil && len(offset.Metadata) > group.MetadataBytesMax {
 		err = kerr.OffsetMetadataTooLarge
 	}
@@ -62,12 +59,12 @@ func (s *Server) offsetToCommit(c *call, topic string, partition kmsg.OffsetComm
 
 // consumedPartition finds a partition whose committed offset the caller may change.
 func (s *Server) consumedPartition(c *call, name string, index int32) (meta.Key, *kerr.Error) {
-	topic := s.master.State().TopicNamed(name)
+	topic, err := s.topicNamed(c, kmsg.ACLOperationRead, name)
 	switch {
-	case !s.allows(c, kmsg.ACLOperationRead, auth.Topic(name)):
-		return meta.Key{}, kerr.TopicAuthorizationFailed
-	case name == offsetsTopicName:
-		return meta.Key{}, kerr.InvalidTopicException
+	case err != nil:
+		return meta.Key{}, kindOf(err)
+	case topic.ID == offsetsTopicID:
+		return meta.Key{}, kindOf(errOffsetsTopic)
 	case topic.Partition(meta.Index(index)) == nil:
 		return meta.Key{}, kerr.UnknownTopicOrPartition
 	}

@@ -15,21 +15,15 @@ type plan struct {
 // carryOut proposes all the plans that have no error together, so that they share one sync.
 func (s *Server) carryOut(t *env.Task, plans []plan) {
 	t.Wait(func(wake func()) {
-		left := 1
-		done := func() {
-			if left--; left == 0 {
-				wake()
+		gather(plans, func(p plan, done func(plan)) {
+			if p.err != nil {
+				done(p)
+				return
 			}
-		}
-		for i := range plans {
-			if p := &plans[i]; p.err == nil {
-				left++
-				s.master.Propose(p.command, func(result meta.Result, err error) {
-					p.result, p.err = result, err
-					done()
-				})
-			}
-		}
-		done()
+			s.master.Propose(p.command, func(result meta.Result, err error) { done(plan{p.command, result, err}) })
+		}, func(outcomes []plan) {
+			copy(plans, outcomes)
+			wake()
+		})
 	})
 }

@@ -63,21 +63,31 @@ var codes = []struct {
 	{meta.ErrPartitions, kerr.InvalidPartitions},
 }
 
-// errorCode takes whatever it does not know for a failure of the storage.
-func errorCode(err error) int16 {
+// kindOf takes whatever it does not know for a failure of the storage.
+func kindOf(err error) *kerr.Error {
 	if err == nil {
-		return 0
+		return nil
 	}
 	if refused, ok := errors.AsType[*refusal](err); ok {
-		return refused.code.Code
+		return refused.code
 	}
 	for _, known := range codes {
 		if errors.Is(err, known.cause) {
-			return known.code.Code
+			return known.code
 		}
 	}
-	return kerr.KafkaStorageError.Code
+	return kerr.KafkaStorageError
 }
+
+// codeOf is Kafka's code for an outcome, which is zero for success.
+func codeOf(err *kerr.Error) int16 {
+	if err == nil {
+		return 0
+	}
+	return err.Code
+}
+
+func errorCode(err error) int16 { return codeOf(kindOf(err)) }
 
 // explain gives the code and the message of a reply.
 func explain(err error) (int16, *string) {

@@ -84,23 +84,3 @@ func (s *Server) operations(c *call, resource auth.Resource, candidates ...kmsg.
 	}
 	return bits
 }
-
-// repeated is the set of keys that more than one of the items has.
-func repeated[T any, K comparable](items []T, keyOf func(T) K) map[K]bool {
-	again := make(map[K]bool, len(items))
-	for _, item := range items {
-		_, again[keyOf(item)] = again[keyOf(item)]
-	}
-	return again
-}
-
-// distinct keeps the first item with each key, so that a small request cannot buy a large reply.
-func distinct[T any, K comparable](items []T, keyOf func(T) K) (kept []T) {
-	seen := make(map[K]bool, len(items))
-	for _, item := range items {
-		if key := keyOf(item); !seen[key] {
-			seen[key], kept = true, append(kept, item)
-		}
-	}
-	return kept
-}
