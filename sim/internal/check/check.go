@@ -70,6 +70,7 @@ const (
 	DamagedTail   Fault = "damage to a frame with no witness"
 	DamagedGroups Fault = "damage to both copies of the groups' offsets"
 	DamagedMaster Fault = "damage to both copies of the metadata"
+	LostIdentity  Fault = "loss of every copy of a store's identity"
 	LyingDevice   Fault = "ignored sync"
 	LostArray     Fault = "loss of the array"
 )
@@ -92,6 +93,7 @@ var waivers = map[Fault][]Check{
 	DamagedTail:   silent,
 	DamagedGroups: {Committed},
 	DamagedMaster: everything,
+	LostIdentity:  {Recovers, Progress},
 	LyingDevice:   everything,
 	LostArray:     everything,
 }

@@ -34,7 +34,7 @@ type host struct {
 func (h *host) idle() bool { return h.serving && h.releasing == 0 }
 
 func (h *host) boot() {
-	h.noteDamagedTails()
+	h.noteDamage()
 	process := h.machine.Start()
 	node, err := cluster.NewNode(process.Env, h.mix.Node)
 	assert.NoError(err, "the mix is a valid configuration")
@@ -59,7 +59,7 @@ func (h *host) boot() {
 
 func (h *host) started(err error) {
 	h.recovering = false
-	h.noteDamagedTails()
+	h.noteDamage()
 	if h.failure = err; err != nil {
 		h.world.Tracef("host", "the broker does not start: %v", err)
 		if h.hasServed {
@@ -123,12 +123,12 @@ func (h *host) release(directory string) {
 		return
 	}
 	h.world.Tracef("host", "the operator releases %s", directory)
-	h.noteDamagedTails()
+	h.noteDamage()
 	h.History.Reopening()
 	h.releasing++
 	h.node.Release(directory, func(err error) {
 		h.releasing--
-		h.noteDamagedTails()
+		h.noteDamage()
 		h.world.Tracef("host", "%s is released: %v", directory, err)
 	})
 }

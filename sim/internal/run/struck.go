@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -21,6 +22,9 @@ var (
 	damaging = []world.DiskFault{world.Rot, world.BadSector, world.WriteHole, world.LostWrite, world.MisdirectedWrite, world.Overwritten}
 	journals = map[string]check.Fault{"raft": check.DamagedMaster, "groups": check.DamagedGroups}
 )
+
+// Where a frame's header has its fields, and its length.
+const atPosition, atSynced, headerBytes = 16, 48, 64
 
 // noteFaults tells the history which kinds of fault really struck.
 func (r *Run) noteFaults() {
@@ -49,11 +53,14 @@ func (r *Run) noteFaults() {
 	}
 }
 
-// noteDamagedTails looks for the one kind of damage that a broker cannot tell from a torn write:
-// to a frame that no later frame vouches for. It is called around each recovery.
-func (r *Run) noteDamagedTails() {
+// noteDamage looks for damage that a recovery can do nothing about, and is called around each. A
+// broker cannot tell a torn write from damage to a frame that no later frame vouches for.
+func (r *Run) noteDamage() {
 	for _, disk := range r.disks {
 		hits := slices.DeleteFunc(disk.Hits(), func(hit world.Hit) bool { return !slices.Contains(damaging, hit.Fault) || hit.FileNow != hit.File })
+		if hasLostIdentity(disk, hits) {
+			r.History.Struck(check.LostIdentity)
+		}
 		vouched := map[string]uint64{}
 		for _, hit := range hits {
 			store, segment, isSegment := parseSegment(hit.File)
@@ -70,10 +77,37 @@ func (r *Run) noteDamagedTails() {
 	}
 }
 
+// hasLostIdentity reports whether the shared store has segments and nothing that says whose they
+// are: neither a copy in the identity file nor the header that begins a segment.
+func hasLostIdentity(disk *world.Disk, hits []world.Hit) (lost bool) {
+	const file, magic, atMagic, identityBytes = "data.store", "sluice store", 4, 44
+	identity := disk.ReadFile(file)
+	for offset := int64(0); offset+identityBytes <= int64(len(identity)); offset += env.BlockBytes {
+		if bytes.HasPrefix(identity[offset+atMagic:], []byte(magic)) && !isStruck(hits, file, offset, identityBytes) {
+			return false
+		}
+	}
+	for _, file := range disk.Files() {
+		if store, segment, isSegment := parseSegment(file.Name); isSegment && store == "data" {
+			data := disk.ReadFile(file.Name)
+			if len(data) >= headerBytes && binary.LittleEndian.Uint64(data[atPosition:]) == segment<<32 && !isStruck(hits, file.Name, 0, headerBytes) {
+				return false
+			}
+			lost = true
+		}
+	}
+	return lost
+}
+
+func isStruck(hits []world.Hit, file string, offset, size int64) bool {
+	return slices.ContainsFunc(hits, func(hit world.Hit) bool {
+		return hit.File == file && hit.Offset < offset+size && offset < hit.Offset+hit.Bytes
+	})
+}
+
 // vouchedFor is the furthest position that the header of an undamaged frame states as synced. It
 // reads the format for itself, so that it does not depend on the recovery that is being tested.
 func vouchedFor(disk *world.Disk, store string, hits []world.Hit) (synced uint64) {
-	const atPosition, atSynced = 16, 48
 	for _, file := range slices.Backward(disk.Files()) {
 		name, segment, isSegment := parseSegment(file.Name)
 		if !isSegment || name != store || segment < synced>>32 {
@@ -81,10 +115,7 @@ func vouchedFor(disk *world.Disk, store string, hits []world.Hit) (synced uint64
 		}
 		data := disk.ReadFile(file.Name)
 		for offset := int64(0); offset+env.BlockBytes <= int64(len(data)); offset += env.BlockBytes {
-			struck := slices.ContainsFunc(hits, func(hit world.Hit) bool {
-				return hit.File == file.Name && hit.Offset < offset+env.BlockBytes && offset < hit.Offset+hit.Bytes
-			})
-			if !struck && binary.LittleEndian.Uint64(data[offset+atPosition:]) == segment<<32+uint64(offset) {
+			if !isStruck(hits, file.Name, offset, env.BlockBytes) && binary.LittleEndian.Uint64(data[offset+atPosition:]) == segment<<32+uint64(offset) {
 				synced = max(synced, binary.LittleEndian.Uint64(data[offset+atSynced:]))
 			}
 		}
