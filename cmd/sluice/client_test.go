@@ -57,6 +57,8 @@ func TestKcatSendsEveryCodecAndItsGroupReadsThemBack(t *testing.T) {
 		requireSameText(t, text, read.succeeded(t))
 		require.Empty(t, b.run("consume", codec, "--group", codec), "kcat's commit is the group's")
 	}
+	refused := execute(t, text, kcat, "-b", b.Brokers, "-P", "-t", "none", "-m", "60", "-X", "transactional.id=ledger")
+	require.Contains(t, refused.messages, "Sluice does not support transactions")
 }
 
 func TestTopicCommands(t *testing.T) {

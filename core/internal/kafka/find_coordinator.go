@@ -15,6 +15,8 @@ const (
 	transactionCoordinator = 1
 )
 
+const noTransactions = "Sluice does not support transactions: unset transactional.id"
+
 // findCoordinator names the broker of one group, or from version 4 of several.
 func (s *Server) findCoordinator(c *call, request *kmsg.FindCoordinatorRequest) {
 	response := kmsg.NewPtrFindCoordinatorResponse()
@@ -40,8 +42,12 @@ func (s *Server) coordinatorOf(c *call, kind int8, key string) kmsg.FindCoordina
 
 func (s *Server) coordinatingBroker(c *call, kind int8, key string) (*meta.Broker, error) {
 	switch {
+	case kind == transactionCoordinator && c.version < 3:
+		// librdkafka, which stops at version 2, would retry any other code without showing the message.
+		return nil, refuse(kerr.TransactionalIDAuthorizationFailed, noTransactions)
 	case kind == transactionCoordinator:
-		return nil, refuse(kerr.UnsupportedVersion, "Sluice does not support transactions: unset transactional.id")
+		// Java would hide the message behind that code.
+		return nil, refuse(kerr.UnsupportedVersion, noTransactions)
 	case kind != groupCoordinator:
 		return nil, refuse(kerr.InvalidRequest, "Sluice coordinates only consumer groups")
 	case !s.allows(c, kmsg.ACLOperationDescribe, auth.Group(key)):

@@ -66,9 +66,11 @@ func TestEveryVersionFindsTheGroupsCoordinator(t *testing.T) {
 }
 
 func TestATransactionalProducerIsToldWhyItHasNoCoordinator(t *testing.T) {
-	found := askGroup[*kmsg.FindCoordinatorResponse](newGroupRig(t), &kmsg.FindCoordinatorRequest{Version: 3, CoordinatorType: 1})
-	require.Equal(t, kerr.UnsupportedVersion.Code, found.ErrorCode)
-	require.Contains(t, *found.ErrorMessage, "does not support transactions")
+	for version, want := range map[int16]*kerr.Error{2: kerr.TransactionalIDAuthorizationFailed, 3: kerr.UnsupportedVersion} {
+		found := askGroup[*kmsg.FindCoordinatorResponse](newGroupRig(t), &kmsg.FindCoordinatorRequest{Version: version, CoordinatorType: 1})
+		require.Equal(t, want.Code, found.ErrorCode)
+		require.Contains(t, *found.ErrorMessage, "does not support transactions")
+	}
 }
 
 func TestGroupsAreDescribedOnceEachAndAMissingOneIsDead(t *testing.T) {
