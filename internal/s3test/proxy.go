@@ -25,7 +25,8 @@ const (
 	Disconnecting
 	// Throttling answers each request with 503 SlowDown.
 	Throttling
-	// Silent holds each request until its sender gives up or the outage changes.
+	// Silent holds each request until the outage changes. A put may then land although its sender
+	// has given up.
 	Silent
 	// LosingReplies lets each request take effect, and then drops its connection.
 	LosingReplies
@@ -57,7 +58,7 @@ func StartProxy(t testing.TB, endpoint string) *Proxy {
 	p.forward = &httputil.ReverseProxy{
 		// The Host header stays as it came, for it is signed.
 		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = target.Scheme, target.Host },
-		Transport: transport, ErrorLog: log.New(io.Discard, "", 0),
+		Transport: transport, ModifyResponse: retireAfter412, ErrorLog: log.New(io.Discard, "", 0),
 	}
 	server := httptest.NewServer(http.HandlerFunc(p.serve))
 	t.Cleanup(func() {
@@ -68,6 +69,18 @@ func StartProxy(t testing.TB, endpoint string) *Proxy {
 	})
 	p.Endpoint = server.URL
 	return p
+}
+
+// retireAfter412 leaves the reply unread, so that its connection is not used again: MinIO is about
+// to hang up.
+func retireAfter412(reply *http.Response) error {
+	if reply.StatusCode != http.StatusPreconditionFailed {
+		return nil
+	}
+	unread := reply.Body
+	reply.Body, reply.ContentLength = http.NoBody, 0
+	reply.Header.Del("Content-Length")
+	return unread.Close()
 }
 
 // SetDelay makes each later request wait before it is passed on.

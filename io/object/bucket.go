@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
@@ -81,26 +80,7 @@ func (b *bucket) configure(options *s3.Options, endpoint string) {
 	// Many stores reject the checksums that the SDK sends by default, or keep their framing as data.
 	options.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 	options.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
-	options.HTTPClient = &http.Client{
-		Transport:     b.transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-}
-
-// newTransport starts from the SDK's own, which knows of proxies and of AWS_CA_BUNDLE.
-func newTransport(settings aws.Config) *http.Transport {
-	client, is := settings.HTTPClient.(*awshttp.BuildableClient)
-	if !is {
-		client = awshttp.NewBuildableClient()
-	}
-	transport := client.GetTransport()
-	transport.MaxIdleConns = bucketReadsMax + bucketChangesMax
-	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
-	// HTTP/2 would put uploads and cold reads on one connection.
-	transport.Protocols = new(http.Protocols)
-	transport.Protocols.SetHTTP1(true)
-	transport.TLSClientConfig.NextProtos = nil
-	return transport
+	options.HTTPClient = sender{b.transport}
 }
 
 // Close abandons the requests in flight, so that an outage does not hold up a shutdown.

@@ -1,7 +1,11 @@
 package object
 
 import (
+	"errors"
 	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/io/loop"
@@ -67,4 +71,19 @@ func (b blocking) firstPage(prefix string) ([]env.ObjectInfo, error) {
 func (b blocking) tryAll() []error {
 	_, listed := b.firstPage("")
 	return []error{b.put("a"), b.putNew("b"), b.get("a"), b.delete("a"), listed}
+}
+
+// requireFailure takes a kind of nil for a failure with an unknown outcome.
+func requireFailure(t *testing.T, err, kind error, saying string) {
+	t.Helper()
+	require.ErrorContains(t, err, saying)
+	require.NotContains(t, err.Error(), "\n")
+	for _, each := range []error{env.ErrRefused, env.ErrNotFound, env.ErrExists, env.ErrNoSpace} {
+		require.Equal(t, errors.Is(kind, each), errors.Is(err, each), "whether %q is %q", err, each)
+	}
+}
+
+func eventually(t *testing.T, holds func() bool) {
+	t.Helper()
+	require.Eventually(t, holds, time.Minute, time.Millisecond)
 }
