@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/core/internal/batch"
-	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/units"
 )
 
@@ -113,11 +112,11 @@ func BenchmarkLogFiles(b *testing.B) {
 				}
 				without += encodedBytes(heldOut, lines, nil)
 				with += encodedBytes(heldOut, lines, dictionary)
-				topic := topic{}
-				for trainer, chunks := NewTrainer(16*units.MiB), slices.Collect(slices.Chunk(batches, lines)); len(chunks) > 0; chunks = chunks[1:] {
-					topic.upload(trainer, new(Encoder), chunks[0])
+				u := newUploader(16 * units.MiB)
+				for chunk := range slices.Chunk(batches, lines) {
+					u.upload(0, chunk)
 				}
-				trained += len(topic.dictionaries)
+				trained += u.trained
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(without), "held-out-bytes")
@@ -145,24 +144,6 @@ func encodedBytes(batches []batch.Batch, batchesEach int, dictionary *Dictionary
 	var encoder Encoder
 	for len(batches) > 0 {
 		block, info := encoder.Append(nil, batches[:min(batchesEach, len(batches))], dictionary)
-		size, batches = size+len(block), batches[info.Batches:]
-	}
-	return size
-}
-
-// topic uses a Trainer as the tier does.
-type topic struct {
-	id           meta.TopicID
-	current      *Dictionary
-	dictionaries []*Dictionary
-}
-
-func (p *topic) upload(trainer *Trainer, encoder *Encoder, batches []batch.Batch) (size int) {
-	for len(batches) > 0 {
-		block, info := encoder.Append(nil, batches, p.current)
-		if better := trainer.Observe(p.id, batches[:info.Batches], len(block), info, p.current); better != nil {
-			p.current, p.dictionaries = better, append(p.dictionaries, better)
-		}
 		size, batches = size+len(block), batches[info.Batches:]
 	}
 	return size
