@@ -8,7 +8,7 @@ import (
 )
 
 // contentBytesMax is the most that the format lets a dictionary hold.
-const contentBytesMax = 1 * units.MiB
+const contentBytesMax = 64 * units.KiB
 
 // Dictionary is text that a topic's records tend to repeat. It never changes, so threads may
 // share it.

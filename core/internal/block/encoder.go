@@ -167,7 +167,7 @@ func (e *Encoder) appendColumns(to []byte, dictionary *Dictionary) ([]byte, Info
 			to = append(to, piece...)
 		}
 	}
-	if dictionary != nil && info.columnsBytes <= dictionaryUseBytesMax {
+	if dictionary != nil && info.columnsBytes <= smallBytesMax {
 		e.attempt = order.AppendUint32(begin(e.attempt[:0], formZstdWithDictionary), dictionary.id)
 		if e.attempt = e.zstd.write(e.attempt, dictionary, pieces[:]...); len(e.attempt) < len(to)-start {
 			to, info.UsedDictionary = append(to[:start], e.attempt...), true

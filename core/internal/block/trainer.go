@@ -7,8 +7,6 @@ import (
 )
 
 const (
-	// smallBytesMax is the largest block, uncompressed, that counts towards a dictionary.
-	smallBytesMax = 64 * units.KiB
 	// A sample is smaller than the most only where memory is short.
 	sampleBytesMin = 4 * units.KiB
 	sampleBytesMax = 64 * units.KiB

@@ -26,6 +26,7 @@ type turns struct {
 	now, unclaimed int64
 	round          uint64
 	seen, served   topicSet
+	seenLastRound  int64
 }
 
 type place struct {
@@ -45,14 +46,16 @@ func (t *turns) ask(topic meta.TopicID) *trial {
 	}
 	if len(t.places) == t.placesMax {
 		t.hand = (t.hand + 1) % len(t.places)
-		if held := t.places[t.hand]; t.now-held.asked > silenceMax*t.seen.count {
+		if held := t.places[t.hand]; t.now-held.asked > silenceMax*max(t.seen.count, t.seenLastRound) {
 			t.end(held.topic)
 		}
 		return nil
 	}
 	if !t.served.add(bit) {
 		if t.unclaimed++; t.unclaimed > restMin+2*t.served.count {
-			t.round, t.unclaimed, t.seen, t.served = t.round+1, 0, topicSet{}, topicSet{}
+			t.round, t.unclaimed, t.seenLastRound = t.round+1, 0, t.seen.count
+			t.seen.empty()
+			t.served.empty()
 		}
 		return nil
 	}
@@ -86,6 +89,11 @@ func bitOf(topic meta.TopicID, round uint64) uint64 {
 		hash = (hash ^ hash>>32 ^ word) * golden
 	}
 	return hash >> (64 - topicSetBitsLog)
+}
+
+func (s *topicSet) empty() {
+	clear(s.words)
+	s.count = 0
 }
 
 func (s *topicSet) add(bit uint64) (isNew bool) {

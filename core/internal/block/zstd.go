@@ -11,20 +11,21 @@ import (
 )
 
 const (
-	// quickBytesMax is the most that is compressed at zstd's fastest level. Its tables are a
-	// fifth the size of the next level's, which counts when they are set up for a small block.
-	quickBytesMax = 32 * units.KiB
-	// dictionaryUseBytesMax is where a block has become as good a dictionary for itself.
-	dictionaryUseBytesMax = 256 * units.KiB
+	// smallBytesMax is the most that is compressed with a dictionary, as a larger block is nearly
+	// as good a dictionary for itself. It is also the most that gets zstd's fastest level, whose
+	// tables are a fifth the size of the next level's, and so quick to set up for each topic.
+	smallBytesMax    = 64 * units.KiB
+	largeWindowBytes = 512 * units.KiB
 	// ownCodesBytesMin is the length from which a piece repays entropy codes of its own.
 	ownCodesBytesMin = 256
 )
 
 // compressor makes each of its zstd encoders when it is first needed.
 type compressor struct {
-	// The library rebuilds an encoder that changes between having a dictionary and not.
-	encoders   [2][2]*zstd.Encoder
-	dictionary [2]*Dictionary
+	small, large *zstd.Encoder
+	// primed is apart because the library rebuilds an encoder that gains or loses a dictionary.
+	primed     *zstd.Encoder
+	dictionary *Dictionary
 	frame      appender
 }
 
@@ -56,28 +57,26 @@ func (c *compressor) write(to []byte, dictionary *Dictionary, pieces ...[]byte) 
 }
 
 func (c *compressor) start(size int, dictionary *Dictionary) *zstd.Encoder {
-	effort, level, window := 0, zstd.SpeedFastest, 2*quickBytesMax
-	if size > quickBytesMax {
-		effort, level, window = 1, zstd.SpeedDefault, 2*dictionaryUseBytesMax
-	}
-	slot := &c.encoders[effort][0]
+	slot, level, window := &c.small, zstd.SpeedFastest, 2*smallBytesMax
 	if dictionary != nil {
-		slot = &c.encoders[effort][1]
+		slot = &c.primed
+	} else if size > smallBytesMax {
+		slot, level, window = &c.large, zstd.SpeedDefault, largeWindowBytes
 	}
-	var err error
 	if *slot == nil {
 		// With a concurrency of one the encoder starts no goroutine.
-		*slot, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true), zstd.WithEncoderCRC(false),
+		encoder, err := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithLowerEncoderMem(true), zstd.WithEncoderCRC(false),
 			zstd.WithEncoderLevel(level), zstd.WithWindowSize(window), zstd.WithAllLitEntropyCompression(true))
 		assert.NoError(err, "the options of zstd are valid")
+		*slot = encoder
 	}
-	if dictionary == nil || dictionary == c.dictionary[effort] {
+	if dictionary == nil || dictionary == c.dictionary {
 		(*slot).Reset(&c.frame)
 		return *slot
 	}
-	c.dictionary[effort] = dictionary
-	assert.NoError((*slot).ResetWithOptions(&c.frame, zstd.WithEncoderDictRaw(0, dictionary.content)), "any bytes make a raw dictionary")
-	return *slot
+	c.dictionary = dictionary
+	assert.NoError(c.primed.ResetWithOptions(&c.frame, zstd.WithEncoderDictRaw(0, dictionary.content)), "any bytes make a raw dictionary")
+	return c.primed
 }
 
 // decompressor makes its zstd decoder when it is first needed.
