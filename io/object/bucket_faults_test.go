@@ -293,3 +293,17 @@ func TestColdReadsAreBoundedKeepTheirConnectionsAndHoldUpNoUpload(t *testing.T) 
 	}
 	require.LessOrEqual(t, connections.Load(), int64(bucketReadsMax+bucketChangesMax))
 }
+
+// The SDK happens to fence a body too, but does not promise to.
+func TestARecalledLoanGivesNoMoreBytes(t *testing.T) {
+	_, limit := usualPace.begin(t.Context())
+	defer limit.stop()
+	body := &loan{rest: []byte("abc"), limit: limit}
+	_, err := body.Read(make([]byte, 1))
+	require.NoError(t, err)
+
+	body.recall()
+	rest, err := io.ReadAll(body)
+	require.NoError(t, err)
+	require.Empty(t, rest)
+}

@@ -21,7 +21,7 @@ type listing struct {
 
 func (f *Folder) list(prefix, token string) (env.Page, error) {
 	l := listing{root: f.root, prefix: prefix, after: token, keysMax: f.pageKeys}
-	if err := f.unlessVanished(l.walk("")); err != nil {
+	if err := f.unlessVanished(refusedIfDenied(l.walk(""))); err != nil {
 		return env.Page{}, err
 	}
 	return l.page, nil

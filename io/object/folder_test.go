@@ -141,3 +141,18 @@ func TestCloseWaitsForAPutAndRefusesTheNext(t *testing.T) {
 	require.FileExists(t, filepath.Join(f.root, "a"))
 	require.ErrorIs(t, f.put("b"), fs.ErrClosed)
 }
+
+func TestAFolderThatThisUserMayNotTouchIsRefused(t *testing.T) {
+	if os.Getuid() == 0 {
+		t.Skip("needs a user other than root")
+	}
+	f := openFolder(t, t.TempDir())
+	require.NoError(t, f.put("a/b"))
+	require.NoError(t, os.Chmod(f.folder.path("a"), 0))
+	defer func() { require.NoError(t, os.Chmod(f.folder.path("a"), 0o700)) }()
+
+	_, listed := f.firstPage("")
+	for _, err := range []error{f.get("a/b"), f.delete("a/b"), f.put("a/c"), listed} {
+		requireFailure(t, err, env.ErrRefused, "let this user read and write the folder")
+	}
+}
