@@ -19,8 +19,8 @@ const (
 	shutdownRequest = 0x8004587D
 	noLogFlush      = 2
 
-	// unmountPatience allows for a killed process's children to close their files.
-	unmountPatience = 10 * time.Second
+	// busyPatience allows for a killed process's children to close their files.
+	busyPatience = 10 * time.Second
 )
 
 var errForeign = errors.New("it is not the file system that the rig mounted, so it is left alone")
@@ -99,8 +99,18 @@ func attach(control, image *os.File) (*os.File, error) {
 	return device, nil
 }
 
+// mount waits until it can have the device to itself. A file system outlives its unmount while
+// anything refers to it, such as another mount namespace, and mounting it then would bring back
+// the one that was cut, without a recovery.
 func (v *volume) mount() error {
-	if err := unix.Mount(v.device.Name(), v.path, v.fileSystem, unix.MS_NODEV|unix.MS_NOSUID, ""); err != nil {
+	if err := whileBusy(func() error {
+		alone, err := os.OpenFile(v.device.Name(), os.O_RDONLY|os.O_EXCL, 0)
+		if err != nil {
+			return err
+		}
+		_ = alone.Close()
+		return unix.Mount(v.device.Name(), v.path, v.fileSystem, unix.MS_NODEV|unix.MS_NOSUID, "")
+	}); err != nil {
 		return fmt.Errorf("mount %s as %s on %s: %w", v.device.Name(), v.fileSystem, v.path, err)
 	}
 	v.mounted = true
@@ -152,14 +162,17 @@ func (v *volume) unmount() error {
 	if err := v.onOwn(func(int) error { return nil }); errors.Is(err, errForeign) {
 		return fmt.Errorf("unmount %s: %w", v.path, err)
 	}
-	for deadline := time.Now().Add(unmountPatience); ; time.Sleep(20 * time.Millisecond) {
-		err := unix.Unmount(v.path, unix.UMOUNT_NOFOLLOW)
-		if err == nil {
-			v.mounted = false
-			return nil
-		}
-		if !errors.Is(err, unix.EBUSY) || time.Now().After(deadline) {
-			return fmt.Errorf("unmount %s: %w", v.path, err)
+	if err := whileBusy(func() error { return unix.Unmount(v.path, unix.UMOUNT_NOFOLLOW) }); err != nil {
+		return fmt.Errorf("unmount %s: %w", v.path, err)
+	}
+	v.mounted = false
+	return nil
+}
+
+func whileBusy(try func() error) error {
+	for deadline := time.Now().Add(busyPatience); ; time.Sleep(20 * time.Millisecond) {
+		if err := try(); !errors.Is(err, unix.EBUSY) || time.Now().After(deadline) {
+			return err
 		}
 	}
 }

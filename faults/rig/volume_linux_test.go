@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
@@ -48,6 +49,17 @@ func TestACutKeepsWhatWasSyncedAndDropsTheRest(t *testing.T) {
 			require.Empty(t, content)
 		})
 	}
+}
+
+func TestARemountWaitsUntilTheCutFileSystemIsGone(t *testing.T) {
+	v, elsewhere := newTestVolume(t, "ext4"), t.TempDir()
+	require.NoError(t, unix.Mount(v.path, elsewhere, "", unix.MS_BIND, ""))
+	require.NoError(t, v.cut())
+	released := make(chan error)
+	time.AfterFunc(200*time.Millisecond, func() { released <- unix.Unmount(elsewhere, 0) })
+	err := v.remount()
+	require.NoError(t, errors.Join(err, <-released))
+	require.NoError(t, os.WriteFile(filepath.Join(v.path, "new"), []byte("alive"), 0o600))
 }
 
 // The ioctl is replaced by a counter, so that a broken guard fails this test and cuts nothing.
