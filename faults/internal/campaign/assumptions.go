@@ -93,6 +93,8 @@ func describeCache(e *entrant) string {
 		return "A protected cache holds 256 MiB and its battery always works. A short measurement may end before an overload has filled it."
 	case disk.Cache == world.LyingCache:
 		return "A lying cache answers a sync at once, and stores the data a second later."
+	case disk.RAID.Journal:
+		return "An array's journal closes the write hole. What it costs in speed and in writes is not simulated."
 	case disk.Buffered:
 		return "With buffered I/O the kernel writes a page back after 30 s, or once 64 MiB are dirty."
 	}

@@ -88,6 +88,9 @@ func decide(rows []report.Row, goals report.Goals) (recommended int, verdict []s
 		best := slices.MinFunc(able, cheaper)
 		recommended = best.Number
 		verdict = []string{fmt.Sprintf("The cheapest option that meets the goals is %s.", title(best)), describe(best)}
+		if slices.ContainsFunc(able, func(row report.Row) bool { return row.Number != best.Number && row.Price == best.Price }) {
+			verdict[1] += " At an equal price, more capacity wins, and then fewer syncs."
+		}
 	}
 	if goals != (report.Goals{}) {
 		verdict = append(verdict, fmt.Sprintf("The goals are %s. Options that meet them: %d of %d.", goals, len(able), len(rows)))
@@ -108,13 +111,18 @@ func describeLoss(row report.Row) string {
 		return "It lost nothing in any sample."
 	}
 	main := slices.MaxFunc(row.Faults, func(a, b report.Fault) int { return cmp.Compare(a.LostPerYear.Mean, b.LostPerYear.Mean) })
-	often := report.Figure(main.EventsPerYear) + " times a year"
-	if main.EventsPerYear <= 1 {
-		often = "once in " + report.Figure(1/main.EventsPerYear) + " years"
-	}
-	if main.EventsPerYear == 1 {
-		often = "once a year"
-	}
 	return fmt.Sprintf("On average it loses %s acknowledged records a year. The main cause is %s, which comes %s and took %s records at worst.",
-		report.Figure(row.LostPerYear.Mean), strings.ReplaceAll(main.Name, "_", " "), often, report.Count(main.Worst))
+		report.Figure(row.LostPerYear.Mean), strings.ReplaceAll(main.Name, "_", " "), howOften(main.EventsPerYear), report.Records(main.Worst))
+}
+
+func howOften(perYear float64) string {
+	switch {
+	case perYear < 1:
+		return "once in " + report.Figure(1/perYear) + " years"
+	case perYear == 1:
+		return "once a year"
+	case perYear == 2:
+		return "twice a year"
+	}
+	return report.Figure(perYear) + " times a year"
 }

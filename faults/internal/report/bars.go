@@ -48,7 +48,7 @@ func (r *Report) faultChart(name string) *drawing {
 		{glyph: glyph(draw.BoxGlyph{}, sky, 6), text: "mean, reported"}, {glyph: glyph(draw.BoxGlyph{}, red, 6), text: "mean, silent"},
 		{number: "—", text: "95% interval of the mean"}, {glyph: p99Glyph, text: "p99"}, {glyph: worstGlyph, text: "worst"},
 	}
-	d.plot.X.Min, d.plot.X.Max, d.plot.X.Tick.Marker = 0, 1.04*float64(worst), plot.TickerFunc(figureTicks)
+	d.plot.X.Min, d.plot.X.Max, d.plot.X.Tick.Marker = 0, 1.04*float64(worst), plot.TickerFunc(countTicks)
 	d.plot.Add(painter(func(c draw.Canvas, at func(x, y float64) vg.Point) {
 		for i, f := range faults {
 			y := float64(-i)
@@ -62,10 +62,14 @@ func (r *Report) faultChart(name string) *drawing {
 	return d
 }
 
-func figureTicks(least, most float64) []plot.Tick {
-	ticks := slices.DeleteFunc(plot.DefaultTicks{}.Ticks(least, most), plot.Tick.IsMinor)
-	for i := range ticks {
-		ticks[i].Label = Figure(ticks[i].Value)
+// countTicks marks an axis from zero in at most eight whole steps of 1, 2 or 5 times a power of ten.
+func countTicks(_, most float64) (ticks []plot.Tick) {
+	step := 1.0
+	for i := 0; 8*step < most; i++ {
+		step *= []float64{2, 2.5, 2}[i%3]
+	}
+	for value := 0.0; value <= most; value += step {
+		ticks = append(ticks, plot.Tick{Value: value, Label: Figure(value)})
 	}
 	return ticks
 }

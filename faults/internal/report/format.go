@@ -33,6 +33,14 @@ func Count[N int | int64](count N) string {
 	return text
 }
 
+// Records gives a loss exactly while that can be held against a cap, and roughly from a million on.
+func Records(count int64) string {
+	if count >= 1e6 {
+		return Figure(float64(count))
+	}
+	return Count(count)
+}
+
 // Millis gives a latency with its unit.
 func Millis(millis float64) string {
 	if millis >= 1000 {

@@ -58,7 +58,12 @@ func everyRow(*Row) bool { return true }
 func (r *Report) summaryTable() table {
 	return r.table("Summary", everyRow,
 		column{"Lost a year", func(row *Row) cell { return figure(perYear(row.LostPerYear, row.Faults...)) }},
-		column{"Loss rate", func(row *Row) cell { return figure(Figure(row.LossRate), "") }},
+		column{"Loss rate", func(row *Row) cell {
+			if row.LossRate == 0 {
+				return figure("none seen", "")
+			}
+			return figure(Figure(row.LossRate), "")
+		}},
 		column{"Ack p99", func(row *Row) cell { return figure(Millis(row.Speed.LatencyP99Millis), "") }},
 		column{"Usable", func(row *Row) cell { return figure(Size(row.UsableBytes), "") }},
 		column{"Price", func(row *Row) cell { return figure(Figure(row.Price), "") }},
@@ -121,12 +126,12 @@ func (r *Report) faultTable(name string) table {
 	return r.table(faultTitle(name), func(row *Row) bool { _, has := row.fault(name); return has },
 		of("Samples", func(f Fault) cell { return figure(Count(f.Crashes), "") }),
 		of("Mean lost", func(f Fault) cell { return figure(f.perEvent()) }),
-		of("p99", func(f Fault) cell { return figure(Count(f.P99), "") }),
+		of("p99", func(f Fault) cell { return figure(Records(f.P99), "") }),
 		of("Worst", func(f Fault) cell {
 			if f.Lossy == 0 {
 				return figure("0", "")
 			}
-			return figure(Count(f.Worst), "seed "+strconv.FormatUint(f.WorstSeed, 10))
+			return figure(Records(f.Worst), "seed "+strconv.FormatUint(f.WorstSeed, 10))
 		}),
 		mean("Reported", func(f Fault) float64 { return f.Reported }),
 		of("Silent", func(f Fault) cell { return cell{Main: Figure(f.Silent), Alarm: f.Silent > 0} }),

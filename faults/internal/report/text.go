@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
+	"unicode/utf8"
 )
 
 const textColumns = 100
@@ -43,7 +44,7 @@ func (t table) writeText(out io.Writer, subtitle string) {
 func wrap(text string) string {
 	var lines []string
 	for _, word := range strings.Fields(text) {
-		if last := len(lines) - 1; last >= 0 && len(lines[last])+len(word) < textColumns {
+		if last := len(lines) - 1; last >= 0 && utf8.RuneCountInString(lines[last]+word) < textColumns {
 			lines[last] += " " + visible(word)
 		} else {
 			lines = append(lines, visible(word))
