@@ -8,7 +8,7 @@ type Faults struct {
 	Crashes  int
 	Kinds    []world.CrashKind
 	Outcomes []world.Outcome
-	// InRecovery is the chance that a process crashes again before or just after it is ready.
+	// InRecovery is the chance that a process crashes before it is ready, and again just after.
 	InRecovery float64
 
 	// Mishaps is about how many of Others there are.
@@ -47,7 +47,7 @@ func drawFaults(r Dice) Faults {
 	if r.Chance(0.03) {
 		return Faults{} // Brokers have lost data in healthy clusters too.
 	}
-	f := Faults{Crashes: 3 + r.IntN(6), InRecovery: OneOf(r, 0, 0.2, 0.5), Mishaps: r.Size(2, 16)}
+	f := Faults{Crashes: 3 + r.IntN(6), InRecovery: OneOf(r, 0, 0.1, 0.3), Mishaps: r.Size(2, 16)}
 	f.Kinds = append(SomeOf(r, 0.5, world.ProcessKill, world.KernelPanic), OneOf(r, world.PowerLoss, world.PowerLoss, world.ProcessKill))
 	outcomes := []world.Outcome{world.LoseUnsynced, world.KeepUnsynced, world.KeepSomeSectors, world.TearWrites, world.GarbleSectors}
 	f.Outcomes = append(SomeOf(r, 0.3, outcomes...), OneOf(r, outcomes...))

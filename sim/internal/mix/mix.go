@@ -46,7 +46,7 @@ func Draw(source *rand.Rand) Mix {
 		m.Disks = append(m.Disks, drawDisk(r))
 	}
 	if r.Chance(themeChance) {
-		OneOf(r, backlog, backlog, tornWrites, tornWrites, failingArray, failingArray, crowdedGroups)(r, &m)
+		OneOf(r, backlog, backlog, tornWrites, tornWrites, killsAndCuts, killsAndCuts, killsAndCuts, failingArray, failingArray, crowdedGroups)(r, &m)
 	}
 	return m
 }

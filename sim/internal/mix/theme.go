@@ -11,7 +11,7 @@ import (
 
 // A theme sets together the several things that one kind of bug needs, which independent draws
 // would hardly ever do. This is the share of seeds that have one.
-const themeChance = 0.3
+const themeChance = 0.35
 
 // backlog has consumers sit on their replies while the producers go through the tail cache.
 func backlog(r Dice, m *Mix) {
@@ -26,6 +26,15 @@ func tornWrites(r Dice, m *Mix) {
 	m.Workload.Acks, m.Workload.ValueBytes = []int16{1}, max(m.Workload.ValueBytes, 200)
 	m.Faults = Faults{Crashes: 8, Kinds: []world.CrashKind{world.PowerLoss}, InRecovery: m.Faults.InRecovery,
 		Outcomes: []world.Outcome{world.TearWrites, OneOf(r, world.KeepSomeSectors, world.GarbleSectors)}}
+}
+
+// killsAndCuts leaves much unsynced, for consumers to see and for one crash to hand to the next.
+func killsAndCuts(_ Dice, m *Mix) {
+	m.Node.Flush, m.Node.MaxExposed = "never", flush.DefaultCap()
+	w := &m.Workload
+	w.Acks, w.Settings, w.Consumers, w.Sluggish = []int16{1}, 0.4, 2, 0
+	m.Faults = Faults{Crashes: 8, Kinds: []world.CrashKind{world.ProcessKill, world.PowerLoss}, InRecovery: 0.3,
+		Outcomes: []world.Outcome{world.LoseUnsynced}}
 }
 
 // failingArray cuts the power of arrays that have lost members, which opens the write hole.

@@ -69,7 +69,7 @@ func tryAll(names []string) error {
 			if results[i], err = try(b); err != nil {
 				return fmt.Errorf("%s: %w", b.name, err)
 			}
-			fmt.Fprintf(os.Stderr, "tried %s\n", b.name)
+			fmt.Fprintf(os.Stderr, "tried %s %.300q\n", b.name, results[i].Violations)
 			return nil
 		})
 	}

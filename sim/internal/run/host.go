@@ -14,8 +14,12 @@ import (
 	"github.com/sluice/sluice/sim/world"
 )
 
-// recoveryEventsMax is a little more than a recovery takes.
-const recoveryEventsMax = 300
+const (
+	// recoveryEventsMax is about what a recovery takes.
+	recoveryEventsMax = 300
+	// readyEventsMax is too few for new traffic to sync what a recovery has forgotten to.
+	readyEventsMax = 10
+)
 
 // host keeps the broker running, as a service manager and an operator would.
 type host struct {
@@ -48,8 +52,13 @@ func (h *host) boot() {
 		disks[0], disks[len(disks)-1] = disks[len(disks)-1], disks[0]
 	}
 	node.Start(disks, h.started)
-	if h.r.Chance(h.mix.Faults.InRecovery) {
-		h.world.AfterEvents(h.r.Uint64N(recoveryEventsMax), func() {
+	h.crashSoon(recoveryEventsMax)
+}
+
+// crashSoon may crash the present process within so many events.
+func (h *host) crashSoon(eventsMax uint64) {
+	if process := h.process; h.r.Chance(h.mix.Faults.InRecovery) {
+		h.world.AfterEvents(h.r.Uint64N(eventsMax), func() {
 			if h.process == process {
 				h.crash()
 			}
@@ -72,6 +81,7 @@ func (h *host) started(err error) {
 	h.serving, h.hasServed = true, true
 	fenced := func(directory core.DirectoryStatus) bool { return directory.WriteFence != nil }
 	h.History.Ready(h.node.Losses(), slices.ContainsFunc(h.node.Status().Directories, fenced))
+	h.crashSoon(readyEventsMax)
 }
 
 func (h *host) crash() {
