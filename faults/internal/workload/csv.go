@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"regexp"
 	"slices"
@@ -102,7 +103,23 @@ func trim(cells []string) {
 	}
 }
 
+// spreadsheetError matches a first cell such as #N/A or #DIV/0!, which would pass for a comment.
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])`)
+
+func (f *traceFile) checkComments() error {
+	number := f.headerLine
+	for line := range strings.Lines(f.body) {
+		if number++; line[0] == '#' && spreadsheetError.MatchString(line) {
+			return fmt.Errorf("%s, line %d: %s: %s is a spreadsheet's error, not a value", f.path, number, f.header[0], spreadsheetError.FindString(line))
+		}
+	}
+	return nil
+}
+
 func (f *traceFile) records() (records []record, err error) {
+	if err := f.checkComments(); err != nil {
+		return nil, err
+	}
 	reader := f.reader(f.body)
 	for {
 		cells, err := reader.Read()
@@ -154,6 +171,11 @@ var fractional = regexp.MustCompile(`^\d*\.(\d{3}|\d*[1-9]\d*)$`)
 
 func parseSize(text string) (int, error) {
 	size, err := units.ParseBytes(text)
+	if err != nil && strings.ContainsAny(text, "eE") { // as in 1.2E+03
+		if value, failure := strconv.ParseFloat(text, 64); failure == nil && value >= 0 && value < units.TiB {
+			size, err = units.Bytes(math.Round(value)), nil
+		}
+	}
 	switch {
 	case err != nil || strings.Contains(text, ".") && fractional.MatchString(text):
 		return 0, fmt.Errorf("%q is not a size: write 4096 or 4KiB, with no separator for thousands", text)
