@@ -96,10 +96,10 @@ func TestTheReportShowsTheStackAndKeepsNamesAsText(t *testing.T) {
 
 func TestTheProfileDescribesOneMemberOfTheArray(t *testing.T) {
 	want := faults.Hardware{Drive: "hdd", Level: env.RAID6, Disks: 6, DiskBytes: 4 * units.TiB, ChunkBytes: chunkBytes, Journal: true,
-		WriteLatency: 200 * time.Microsecond, SyncLatency: 8 * time.Millisecond, WriteBytesPerSecond: 150e6}
+		SyncLatency: 8 * time.Millisecond, WriteBytesPerSecond: 150e6}
 	require.Equal(t, want, on(md("raid6", 6), journalled).hardware())
 
-	want.DiskBytes, want.Journal, want.ProtectedCache = units.TiB, false, true
+	want.DiskBytes, want.Journal, want.ProtectedCache, want.WriteLatency = units.TiB, false, true, 200*time.Microsecond
 	require.Equal(t, want, on(hardDisk("sda"), stated, protected).hardware())
 
 	for level, disks := range map[string]int{"raid0": 3, "raid1": 3, "raid5": 4, "raid10": 6} {

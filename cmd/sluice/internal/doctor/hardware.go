@@ -51,7 +51,8 @@ func (e examination) hardware() faults.Hardware {
 	dataDisks := int64(max(array.DataDisks, 1))
 	h := faults.Hardware{Level: array.Level, Disks: e.memberCount(), ChunkBytes: array.ChunkBytes, ProtectedCache: e.cacheIsProtected(),
 		SyncLatency: rounded(m.sync), WriteBytesPerSecond: m.bytesPerSecond / dataDisks}
-	if m.noDirect == nil {
+	// A small write to a parity array includes its reads, which the simulator would add again.
+	if m.noDirect == nil && (!array.HasParity() || h.ProtectedCache) {
 		h.WriteLatency = rounded(m.write)
 	}
 	arrays := e.arrays()
