@@ -174,6 +174,13 @@ func (a attributes) text(name string) string {
 	return strings.TrimSpace(string(content))
 }
 
+// choice takes the word in brackets from a list such as "[write-through] write-back".
+func (a attributes) choice(name string) string {
+	_, rest, _ := strings.Cut(a.text(name), "[")
+	chosen, _, _ := strings.Cut(rest, "]")
+	return chosen
+}
+
 // number takes the first of two, for md writes "new (old)" during a reshape.
 func (a attributes) number(name string) int64 {
 	first, _, _ := strings.Cut(a.text(name), " ")

@@ -35,7 +35,7 @@ func readMD(folder attributes) (*MD, error) {
 		MissingDisks:      int(folder.number("degraded")),
 		Action:            folder.text("sync_action"),
 		ConsistencyPolicy: folder.text("consistency_policy"),
-		JournalMode:       folder.text("journal_mode"),
+		JournalMode:       folder.choice("journal_mode"),
 	}
 	if md.Level == "" || md.Disks <= 0 {
 		return nil, fmt.Errorf("%s gives no level or no number of disks", folder)

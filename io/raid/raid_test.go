@@ -24,18 +24,35 @@ func striped(level env.RAIDLevel, dataDisks int) env.Array {
 }
 
 func TestARecordedVirtualDiskIsNoArray(t *testing.T) {
-	recording, err := os.ReadFile("testdata/recorded-virtio.txt")
-	require.NoError(t, err)
-	tr := newTree(t)
-	tr.add(strings.Split(strings.TrimSpace(string(recording)), "\n")[1:]...)
-
-	s := inspect(tr.root, "/var/lib/sluice", "254:0", Geometry{})
+	s := recorded(t, "virtio")
 	require.Equal(t, "ext4", s.FileSystem)
 	require.Equal(t, &Device{Name: "vda", Kind: Disk, Bytes: 256 << 30, Queue: Queue{
 		WriteCache: WriteBack, Rotational: true, LogicalBlockBytes: 512, PhysicalBlockBytes: 4096, MinimumIOBytes: 4096,
 	}}, s.Device)
 	require.Zero(t, s.Array())
 	require.Empty(t, s.Caveats)
+}
+
+func TestRecordedArraysAreReadAsTheyWereMade(t *testing.T) {
+	for name, want := range map[string]env.Array{
+		"raid1":            {Level: env.RAID1, DataDisks: 1},
+		"raid10":           {Level: env.RAID10, ChunkBytes: 128 << 10, DataDisks: 2},
+		"raid5-journal":    striped(env.RAID5, 2),
+		"lvm-raid5-ppl":    striped(env.RAID5, 3),
+		"raid6":            striped(env.RAID6, 3),
+		"raid6-rebuilding": {Level: env.RAID6, ChunkBytes: chunkBytes, DataDisks: 3, Degraded: true, Rebuilding: true},
+	} {
+		s := recorded(t, name)
+		require.Equal(t, want, s.Array(), name)
+		require.Empty(t, s.Caveats, name)
+		for d := range s.Device.All() {
+			if d.MD != nil {
+				require.Equal(t, want.Level == env.RAID6, d.MD.HasWriteHole(), name)
+			}
+		}
+	}
+	require.Equal(t, "write-through", recorded(t, "raid5-journal").Device.MD.JournalMode)
+	require.InDelta(t, 0.0625, recorded(t, "raid6-rebuilding").Device.MD.Progress, 0.001)
 }
 
 func TestThisMachineGivesADeviceOrSaysWhyNot(t *testing.T) {

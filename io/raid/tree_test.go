@@ -20,12 +20,24 @@ const blockFolder = "sys/devices/virtual/block/"
 
 func newTree(t *testing.T) tree { return tree{t, t.TempDir()} }
 
+// recorded inspects the one file system of a recording.
+func recorded(t *testing.T, name string) Storage {
+	text, err := os.ReadFile("testdata/recorded-" + name + ".txt")
+	require.NoError(t, err)
+	lines := strings.Split(strings.TrimSpace(string(text)), "\n")[1:]
+	tr := newTree(t)
+	tr.add(lines...)
+	mount := strings.Fields(strings.TrimPrefix(lines[0], "proc/self/mountinfo ="))
+	return inspect(tr.root, filepath.Join(mount[4], "data"), mount[2], Geometry{})
+}
+
 // add takes lines of "path = content" and "path -> target".
 func (tr tree) add(lines ...string) {
 	for _, line := range lines {
 		name, value, isLink := strings.Cut(line, " -> ")
 		if !isLink {
-			name, value, _ = strings.Cut(line, " = ")
+			name, value, _ = strings.Cut(line, " =")
+			value = strings.TrimPrefix(value, " ")
 		}
 		path := filepath.Join(tr.root, name)
 		require.NoError(tr.t, os.MkdirAll(filepath.Dir(path), 0o700))
