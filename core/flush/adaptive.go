@@ -24,11 +24,11 @@ type adaptive struct {
 }
 
 const (
-	// syncPauseMin stops a fast device from being asked for thousands of syncs a second.
-	syncPauseMin = 20 * time.Millisecond
-	// The wait for a stripe is worth stripeWaitMin however quick the writes are, and no more
-	// than stripeWaitMax however slow.
-	stripeWaitMin, stripeWaitMax = time.Millisecond, 50 * time.Millisecond
+	// syncPauseFloor stops a fast device from being asked for thousands of syncs a second.
+	syncPauseFloor = 20 * time.Millisecond
+	// The wait for a stripe is worth stripeWaitFloor however quick the writes are, and no more
+	// than stripeWaitCeiling however slow.
+	stripeWaitFloor, stripeWaitCeiling = time.Millisecond, 50 * time.Millisecond
 	// reviewPeriod bounds how long one slow moment can keep it waiting for stripes.
 	reviewPeriod = 30 * time.Second
 	// writeLinger gathers records that no ack waits for, which saves padding and writes.
@@ -48,7 +48,7 @@ func (a *adaptive) Decide(s Status) Decision {
 	if stripe := usableStripe(s, s.Array.StripeBytes()); stripe > 0 && a.worthWaiting(s, stripe) {
 		decision.wholeStripes(s, stripe, 3*a.wait)
 	}
-	pause := min(max(float64(syncPauseMin), float64(s.SyncLatency)/a.duty), float64(s.Cap.Age/4))
+	pause := min(max(float64(syncPauseFloor), float64(s.SyncLatency)/a.duty), float64(s.Cap.Age/4))
 	a.sync.decide(&decision, s, time.Duration(pause))
 	return decision
 }
@@ -60,7 +60,7 @@ func (a *adaptive) worthWaiting(s Status, stripe int64) bool {
 	if s.Now < a.review && a.rate.bytesIn(2*a.wait) >= stripe {
 		return true
 	}
-	a.wait, a.review = min(max(stripeWaitMin, 2*s.WriteLatency), stripeWaitMax), 0
+	a.wait, a.review = min(max(stripeWaitFloor, 2*s.WriteLatency), stripeWaitCeiling), 0
 	worth := a.rate.bytesIn(a.wait) >= stripe
 	if worth && s.Array.HasParity() {
 		a.review = s.Now.Add(reviewPeriod)

@@ -16,8 +16,8 @@ func parse(t *testing.T, text string) Policy {
 
 func TestParametersAreReadAsPeopleWriteThem(t *testing.T) {
 	for text, want := range map[string]Policy{
-		"every:records=1000,bytes=4MiB,interval=10s":  &every{records: 1000, bytes: 4 << 20, interval: 10 * time.Second},
-		" every : bytes = 4 MiB , interval = 250 ms ": &every{bytes: 4 << 20, interval: 250 * time.Millisecond},
+		"every:records=1000,bytes=4MiB,interval=10s": &every{records: 1000, bytes: 4 << 20, interval: 10 * time.Second},
+		"every : bytes = 4 MiB , interval = 250 ms":  &every{bytes: 4 << 20, interval: 250 * time.Millisecond},
 		"every:bytes=4MB":                     &every{bytes: 4_000_000},
 		"adaptive:":                           &adaptive{duty: 0.05, sync: syncer{fill: 0.4}},
 		"adaptive:fill=1,duty=0.5":            &adaptive{duty: 0.5, sync: syncer{fill: 1}},

@@ -11,8 +11,8 @@ import (
 	"github.com/sluice/sluice/io/raid"
 )
 
-// spinningSyncMin is under half a turn of the fastest platter.
-const spinningSyncMin = time.Millisecond
+// spinningSyncFloor is under half a turn of the fastest platter.
+const spinningSyncFloor = time.Millisecond
 
 func (e examination) devices() iter.Seq[raid.Device] {
 	if e.storage.Device == nil {
@@ -41,7 +41,7 @@ func (e examination) cacheIsProtected() bool {
 
 func (e examination) tooFastToSpin() bool {
 	disks := slices.Collect(e.disks())
-	return e.measured != nil && e.measured.write+e.measured.sync < spinningSyncMin && !e.cacheIsProtected() &&
+	return e.measured != nil && e.measured.write+e.measured.sync < spinningSyncFloor && !e.cacheIsProtected() &&
 		slices.ContainsFunc(disks, func(d raid.Device) bool { return d.Queue.Rotational })
 }
 
