@@ -111,8 +111,17 @@ func (j *Journal) Damaged() bool { return j.damaged }
 // Err is why the journal takes no more records, or nil.
 func (j *Journal) Err() error { return j.store.Err() }
 
-// Start begins writing. It fails if a new journal cannot have its two files.
+// Start begins writing. It fails if a new journal cannot have its two files. One that has outgrown
+// them on a full disk starts fenced, so that what it holds can still be served.
 func (j *Journal) Start(t *env.Task) error {
+	err := j.start(t)
+	if !j.blank && errors.Is(j.store.Err(), env.ErrNoSpace) {
+		return nil
+	}
+	return err
+}
+
+func (j *Journal) start(t *env.Task) error {
 	if err := j.store.Start(t, owner{j}); err != nil {
 		return err
 	}

@@ -291,3 +291,18 @@ func FuzzRound(f *testing.F) {
 		}
 	})
 }
+
+func TestAJournalThatCannotGrowStillStarts(t *testing.T) {
+	d := newDiary(t, 1)
+	record := "<large>" + strings.Repeat("x", segmentBytes*2/3)
+	d.write(record)
+	d.spoil("<large>", 1) // To make it good takes a snapshot, and two of those are more than a file has.
+	d.disk.SetCapacity(0)
+	require.True(t, record == d.restart())
+	require.ErrorIs(t, d.try("more"), env.ErrNoSpace)
+
+	d.disk.SetCapacity(100 * segmentBytes)
+	d.restart()
+	d.write("more")
+	require.True(t, record+"more" == d.restart())
+}
