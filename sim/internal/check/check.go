@@ -39,8 +39,11 @@ const (
 	Quiet Check = "quiet"
 	// Unique: one offset holds one record for ever, and epochs and producer ids never repeat.
 	Unique Check = "unique"
-	// Ordered: an idempotent producer's records are stored once, in order, and it is never stuck.
+	// Ordered: an idempotent producer's records are stored once, in order.
 	Ordered Check = "ordered"
+	// Sequenced: its oldest batch is never refused as out of sequence. Damage can force that, by
+	// taking a batch that has had no ack from between two that remain.
+	Sequenced Check = "sequenced"
 	// Retained: records expire only as retention or a deletion allows.
 	Retained Check = "retained"
 	// Found: lookups by time agree with the records.
@@ -76,7 +79,7 @@ const (
 )
 
 var (
-	damaged = []Check{Synced, Written, Capped, Prompt, Undamaged, Quiet}
+	damaged = []Check{Synced, Written, Capped, Prompt, Undamaged, Quiet, Sequenced}
 	// silent is for loss that the broker cannot know of, after which it may use offsets again.
 	silent     = slices.Concat(damaged, []Check{Reported, Dated, Unique, Ordered, Retained})
 	everything = slices.Concat(silent, []Check{Found, Committed, Metadata, Recovers, Progress})

@@ -190,7 +190,7 @@ func (p *producer) settle(b *outgoing, answer kmsg.ProduceResponseTopicPartition
 		b.done = true
 	case code == kerr.OutOfOrderSequenceNumber.Code && behind:
 	case code == kerr.OutOfOrderSequenceNumber.Code:
-		p.history.Violate(check.Ordered, "%s is stuck on %s: its oldest batch is out of sequence", p.name, b.Partition)
+		p.history.Violate(check.Sequenced, "%s is stuck on %s: its oldest batch is out of sequence", p.name, b.Partition)
 		p.stream = nil
 	default:
 		p.expect(check.Ordered, "a batch", code, kerr.NotLeaderForPartition, kerr.RequestTimedOut, kerr.NotEnoughReplicas)
