@@ -20,6 +20,13 @@ type Master interface {
 	Subscribe(changed func(TopicID))
 }
 
+// Vault is the master's journal in the bucket, from which alone a cluster can be restored.
+type Vault interface {
+	// Secure calls done, later and on the loop, once the bucket has every command applied so far.
+	// It waits out an outage. An error means that the bucket never will.
+	Secure(done func(error))
+}
+
 // Why a command was refused.
 var (
 	ErrTopicExists  = errors.New("the topic already exists")
@@ -45,6 +52,19 @@ type Command struct {
 	Reopen         []Reopen       `json:"reopen,omitempty"`
 	Report         []Loss         `json:"report,omitempty"`
 	GrantProducers ProducerID     `json:"grant_producers,omitempty"`
+
+	// Attach records that the tier is now remote.
+	Attach        bool         `json:"attach,omitempty"`
+	Upload        *Upload      `json:"upload,omitempty"`
+	AddDictionary *ObjectName  `json:"add_dictionary,omitempty"`
+	SaveGroups    *SaveGroups  `json:"save_groups,omitempty"`
+	Rearrange     *Rearrange   `json:"rearrange,omitempty"`
+	Deleted       []ObjectName `json:"deleted,omitempty"`
+	// BeginEra is the era that a sweep is about to begin.
+	BeginEra Era    `json:"begin_era,omitempty"`
+	Evict    []Mark `json:"evict,omitempty"`
+	Drain    *Drain `json:"drain,omitempty"`
+	Move     []Move `json:"move,omitempty"`
 }
 
 // Register announces a broker and the shared stores of the data directories that it has now.
@@ -53,7 +73,8 @@ type Register struct {
 	Stores []StoreID `json:"stores"`
 }
 
-// Mark is an offset of a partition: its new start in Trim, its next offset in RaiseCeiling.
+// Mark is an offset of a partition: its new start in Trim, its next offset in RaiseCeiling, the
+// start of its local copy in Evict.
 type Mark struct {
 	Key    Key    `json:"key"`
 	Offset Offset `json:"offset"`
@@ -113,10 +134,33 @@ func (s *State) Apply(c Command) (Result, error) {
 	case c.GrantProducers > 0:
 		s.NextProducer += c.GrantProducers
 		return Result{FirstProducer: s.NextProducer - c.GrantProducers}, nil
+	case c.Drain != nil:
+		return Result{}, s.drain(*c.Drain)
 	default:
 		s.applyToPartitions(c)
+		return Result{}, s.applyToCatalog(c)
 	}
 	return Result{}, nil
+}
+
+func (s *State) applyToCatalog(c Command) error {
+	switch catalog := &s.Catalog; {
+	case c.Attach:
+		catalog.Remote = true
+	case c.Upload != nil:
+		return s.upload(*c.Upload)
+	case c.AddDictionary != nil:
+		return s.addDictionary(*c.AddDictionary)
+	case c.SaveGroups != nil:
+		return catalog.saveGroups(*c.SaveGroups)
+	case c.Rearrange != nil:
+		return catalog.rearrange(*c.Rearrange)
+	case c.Deleted != nil:
+		catalog.forget(c.Deleted)
+	case c.BeginEra > catalog.Era:
+		catalog.Era = c.BeginEra
+	}
+	return nil
 }
 
 // applyToPartitions passes over partitions that were deleted since the command was proposed.
@@ -130,6 +174,14 @@ func (s *State) applyToPartitions(c Command) {
 		if partition := s.Partition(mark.Key); partition != nil {
 			partition.Ceiling = max(partition.Ceiling, mark.Offset+CeilingSpan)
 		}
+	}
+	for _, mark := range c.Evict {
+		if partition := s.Partition(mark.Key); partition != nil {
+			partition.Tier.Local = max(partition.Tier.Local, min(mark.Offset, partition.Tier.End))
+		}
+	}
+	for _, move := range c.Move {
+		s.move(move)
 	}
 	for _, reopen := range c.Reopen {
 		s.reopen(reopen)
@@ -145,7 +197,7 @@ func (s *State) reopen(r Reopen) {
 	if partition == nil || resume <= partition.Current().Resume {
 		return
 	}
-	partition.Epochs = append(partition.Epochs, EpochChange{Epoch: partition.Current().Epoch + 1, End: r.End, Resume: resume})
+	partition.Epochs = append(partition.Epochs, EpochChange{Epoch: partition.Current().Epoch + 1, End: max(r.End, partition.Tier.End), Resume: resume})
 	partition.Ceiling = max(partition.Ceiling, resume+CeilingSpan)
 	s.enter(r.Loss)
 }
@@ -167,6 +219,7 @@ func (s *State) register(r Register) {
 			store.Absent = !slices.Contains(r.Stores, store.Directory)
 		}
 	}
+	s.placeHomeless()
 	if s.GroupOwners == nil {
 		s.GroupOwners = slices.Repeat([]NodeID{node}, GroupPartitions)
 	}

@@ -66,6 +66,9 @@ func (id TopicID) MarshalText() ([]byte, error) { return ClusterID(id).MarshalTe
 // UnmarshalText reads what MarshalText wrote.
 func (id *TopicID) UnmarshalText(text []byte) error { return (*ClusterID)(id).UnmarshalText(text) }
 
+// Compare orders topics as their stored bytes are ordered.
+func (id TopicID) Compare(other TopicID) int { return bytes.Compare(id[:], other[:]) }
+
 // Key names a partition.
 type Key struct {
 	Topic TopicID `json:"topic"`
@@ -77,7 +80,7 @@ const KeyBytes = 20
 
 // Compare orders keys as their stored bytes are ordered.
 func (k Key) Compare(other Key) int {
-	return cmp.Or(bytes.Compare(k.Topic[:], other.Topic[:]), cmp.Compare(k.Index, other.Index))
+	return cmp.Or(k.Topic.Compare(other.Topic), cmp.Compare(k.Index, other.Index))
 }
 
 // Put stores the key in the first KeyBytes of into.

@@ -14,6 +14,10 @@ const (
 	UncleanStop Cause = "unclean_stop"
 	// Damage is stored data that is corrupt, unreadable or missing.
 	Damage Cause = "damage"
+	// TierDamage is the same in the tier, with no local copy left.
+	TierDamage Cause = "tier_damage"
+	// Restored is whatever had not reached the tier when the cluster was restored from it.
+	Restored Cause = "restore"
 )
 
 // Loss is an entry of the ledger: offsets that may have held records and never will again.
@@ -36,6 +40,9 @@ func (s *State) enter(loss Loss) {
 	partition := topic.Partition(loss.Key.Index)
 	if partition == nil {
 		return
+	}
+	if loss.Cause != TierDamage {
+		loss.Offsets.First = max(loss.Offsets.First, partition.Tier.End) // The tier still has those.
 	}
 	for _, fresh := range partition.addGap(loss.Offsets) {
 		entry := loss

@@ -20,11 +20,14 @@ type Partition struct {
 	Epochs []EpochChange `json:"epochs,omitempty"`
 	// Gaps are the ledger's ranges that reach Start or beyond: sorted, and never touching.
 	Gaps []Range `json:"gaps,omitempty"`
+	Tier Tiered  `json:"tier,omitzero"`
 }
 
 // EpochChange records that a partition resumed after a gap.
 type EpochChange struct {
 	Epoch Epoch `json:"epoch"`
+	// Skipped is how many epochs lie between the last one and this.
+	Skipped Epoch `json:"skipped,omitempty"`
 	// End follows the last record that survived from earlier epochs.
 	End Offset `json:"end"`
 	// Resume is the offset of the epoch's first record.
@@ -52,7 +55,7 @@ func (p *Partition) EpochAt(offset Offset) Epoch {
 	case later > 0:
 		return p.Epochs[later-1].Epoch
 	case len(p.Epochs) > 0:
-		return p.Epochs[0].Epoch - 1
+		return p.Epochs[0].Epoch - p.Epochs[0].Skipped - 1
 	}
 	return 0
 }
@@ -79,6 +82,24 @@ func (p *Partition) GapFrom(offset Offset) (gap Range, found bool) {
 func (p *Partition) GapAt(offset Offset) (gap Range, found bool) {
 	gap, found = p.GapFrom(offset)
 	return gap, found && gap.First <= offset
+}
+
+// FirstKept is the first offset from offset on that is neither expired nor in the ledger.
+func (p *Partition) FirstKept(offset Offset) Offset {
+	offset = max(offset, p.Start)
+	if gap, lost := p.GapAt(offset); lost {
+		return gap.Last + 1
+	}
+	return offset
+}
+
+// KeptIn counts the offsets from first up to end that are in no gap.
+func (p *Partition) KeptIn(first, end Offset) int64 {
+	count := int64(end - first)
+	for gap, found := p.GapFrom(first); found && gap.First < end; gap, found = p.GapFrom(gap.Last + 1) {
+		count -= int64(min(gap.Last+1, end) - max(gap.First, first))
+	}
+	return count
 }
 
 // addGap returns the parts of lost that were not known to be lost, or gone anyway.

@@ -32,7 +32,10 @@ type State struct {
 	// GroupOwners gives the broker of each group partition, once there is a broker.
 	GroupOwners []NodeID `json:"group_owners"`
 	// Ledger is in the order in which the losses were found.
-	Ledger []Loss `json:"ledger"`
+	Ledger  []Loss  `json:"ledger"`
+	Catalog Catalog `json:"catalog,omitzero"`
+	// Retired is the data directories from before a restore. What they hold must be left alone.
+	Retired []StoreID `json:"retired,omitempty"`
 
 	byName     map[string]*Topic
 	byID       map[TopicID]*Topic
@@ -58,6 +61,8 @@ type Store struct {
 	Formatted bool `json:"formatted"`
 	// Absent means that the broker last started without the store's directory.
 	Absent bool `json:"absent,omitempty"`
+	// Draining means that its partitions are being moved away, and it gets no new ones.
+	Draining bool `json:"draining,omitempty"`
 }
 
 // Shared reports whether the store takes the partitions of any topic.

@@ -102,13 +102,12 @@ func (s *State) addPartitions(c AddPartitions) (Result, error) {
 	return Result{Topic: c.Topic}, nil
 }
 
-// grow puts each new partition on the store that has the fewest.
 func (s *State) grow(topic *Topic, total int) {
 	candidates := s.candidates(topic)
 	for len(topic.Partitions) < total {
-		store := slices.MinFunc(candidates, func(a, b *Store) int { return s.partitions[a.ID] - s.partitions[b.ID] })
-		s.partitions[store.ID]++
-		topic.Partitions = append(topic.Partitions, &Partition{Node: store.Node, Store: store.ID, Ceiling: CeilingSpan})
+		partition := &Partition{Ceiling: CeilingSpan}
+		s.place(partition, candidates)
+		topic.Partitions = append(topic.Partitions, partition)
 	}
 }
 
@@ -122,7 +121,7 @@ func (s *State) candidates(topic *Topic) []*Store {
 
 func (s *State) storesOf(owner TopicID) (present []*Store) {
 	for _, store := range s.Stores {
-		if store.Topic == owner && !store.Absent {
+		if store.Topic == owner && !store.Absent && !store.Draining {
 			present = append(present, store)
 		}
 	}
