@@ -9,6 +9,7 @@ import (
 	"errors"
 
 	"github.com/sluice/sluice/cluster/internal/master"
+	"github.com/sluice/sluice/cluster/internal/vault"
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
 )
@@ -27,6 +28,9 @@ type Node struct {
 	config Config
 	broker *core.Broker
 	master *master.Master
+	tier   Tier
+	former *vault.Former
+	vault  *vault.Vault
 }
 
 // NewNode checks the settings and binds the node's port.
@@ -66,7 +70,11 @@ func (n *Node) start(t *env.Task, disks []env.Disk) error {
 	if err := m.Start(t, journal); err != nil {
 		return err
 	}
-	return n.broker.Start(t, m, home, disks)
+	tier, err := n.openTier(t)
+	if err != nil {
+		return err
+	}
+	return n.broker.Start(t, m, home, disks, tier)
 }
 
 // Stop calls done when all that was acknowledged is synced and the clients have been let go.
@@ -78,6 +86,9 @@ func (n *Node) Stop(done func()) {
 }
 
 func (n *Node) stop(t *env.Task) {
+	if n.vault != nil {
+		n.vault.Stop()
+	}
 	n.broker.Stop(t)
 	if n.master != nil {
 		n.master.Stop(t)
@@ -97,4 +108,15 @@ func (n *Node) Status() core.Status {
 // Release lifts the fences of a data directory, by recovering it as a restart would.
 func (n *Node) Release(directory string, done func(error)) {
 	n.env.Tasks.Go(func(t *env.Task) { done(n.broker.Release(t, directory)) })
+}
+
+// AddDirectory recovers another data directory, and has new partitions placed there too.
+func (n *Node) AddDirectory(disk env.Disk, done func(error)) {
+	n.env.Tasks.Go(func(t *env.Task) { done(n.broker.AddDirectory(t, disk)) })
+}
+
+// Drain begins to move the partitions of a data directory to the others, through the tier, or with
+// cancel stops that. It goes on after a restart, and Status shows how far it has come.
+func (n *Node) Drain(directory string, cancel bool, done func(error)) {
+	n.env.Tasks.Go(func(t *env.Task) { done(n.broker.Drain(t, directory, cancel)) })
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/auth"
+	"github.com/sluice/sluice/core/internal/cold"
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/core/internal/group"
 	"github.com/sluice/sluice/core/internal/journal"
@@ -18,6 +19,7 @@ import (
 	"github.com/sluice/sluice/core/internal/memory"
 	"github.com/sluice/sluice/core/internal/partition"
 	"github.com/sluice/sluice/core/internal/store"
+	"github.com/sluice/sluice/core/internal/tier"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -33,6 +35,8 @@ type Broker struct {
 	partitions *partition.Set
 	groups     *group.Coordinator
 	offsets    *journal.Journal
+	tier       *tier.Tier
+	cold       *cold.Cache
 }
 
 // NewBroker binds the broker's port, so that a busy one is known before any disk is touched.
@@ -59,16 +63,17 @@ func NewBroker(e env.Env, config Config) (*Broker, error) {
 func (b *Broker) Address() string { return b.listener.Address() }
 
 // Start recovers the data directories, tells the master what was lost, and then serves. Home is
-// the directory for the groups' offsets. Stop is due even after an error.
-func (b *Broker) Start(t *env.Task, master meta.Master, home env.Disk, disks []env.Disk) error {
+// the directory for the groups' offsets, and remote may be nil. Stop is due even after an error.
+func (b *Broker) Start(t *env.Task, master meta.Master, home env.Disk, disks []env.Disk, remote *Tier) error {
 	budget := memory.Split(b.config.MemoryBytes)
 	b.master = master
 	b.groups = group.New(b.env, master, b.config.Node, group.Limits{MemoryBytes: budget.Groups})
+	tiering := b.openTier(remote, budget)
 	if err := b.openOffsets(t, home); err != nil {
 		return err
 	}
 	b.partitions = partition.NewSet(b.env, master, partition.Config{Budget: budget, SegmentBytes: b.config.SegmentBytes,
-		BufferBytes: b.config.BufferBytes, Policies: b.config.Policies, Policy: b.config.Flush, Cap: b.config.MaxExposed, Fenced: b.fenced})
+		BufferBytes: b.config.BufferBytes, Policies: b.config.Policies, Policy: b.config.Flush, Cap: b.config.MaxExposed, Fenced: b.fenced}, tiering)
 	if err := b.mount(t, disks); err != nil {
 		return err
 	}
@@ -76,7 +81,11 @@ func (b *Broker) Start(t *env.Task, master meta.Master, home env.Disk, disks []e
 		return err
 	}
 	b.partitions.Start()
-	b.groups.Start(b.offsets)
+	b.partitions.CatchUp(t)
+	b.groups.Start(groupsLog{b})
+	if b.tier != nil {
+		b.tier.Start(b.partitions, b.groups)
+	}
 	b.server.Start(master, b.partitions, b.groups)
 	b.listener.Start()
 	return nil
@@ -88,6 +97,11 @@ func (b *Broker) openOffsets(t *env.Task, home env.Disk) (err error) {
 		SegmentBytes: b.config.JournalBytes}, b.groups)
 	if err != nil {
 		return err
+	}
+	if b.offsets.Blank() && b.tier != nil {
+		if err := b.restoreGroups(t); err != nil {
+			return err
+		}
 	}
 	if b.offsets.Damaged() || b.offsets.Blank() && state.Broker(b.config.Node) != nil {
 		b.env.Log.Error("the groups' offsets are damaged or missing: some groups may resume from older offsets, or have none",
@@ -145,6 +159,22 @@ func (b *Broker) Release(t *env.Task, directory string) error {
 	return cmp.Or(err, b.register(t))
 }
 
+// AddDirectory recovers another data directory, and has new partitions placed there too.
+func (b *Broker) AddDirectory(t *env.Task, disk env.Disk) error {
+	if err := b.partitions.Add(t, disk); err != nil {
+		return err
+	}
+	if err := b.register(t); err != nil {
+		b.env.Log.Error("a data directory is open, but gets no partitions until the master knows it", "directory", disk.Name(), "cause", err)
+	}
+	return nil
+}
+
+// Drain begins to move the partitions of a data directory to the others, or with cancel stops that.
+func (b *Broker) Drain(t *env.Task, directory string, cancel bool) error {
+	return b.partitions.Drain(t, directory, cancel)
+}
+
 // Stop answers the requests that are under way and syncs every store. After it, a restart finds
 // nothing to enter in the ledger, unless a store was fenced.
 func (b *Broker) Stop(t *env.Task) {
@@ -152,6 +182,10 @@ func (b *Broker) Stop(t *env.Task) {
 	b.server.Quiesce()
 	if b.groups != nil {
 		b.groups.Stop()
+	}
+	if b.tier != nil {
+		b.tier.Stop()
+		b.cold.Close()
 	}
 	if b.partitions != nil {
 		b.partitions.Close(t)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/flush"
@@ -36,6 +37,14 @@ type Config struct {
 	// files in which the metadata, and the groups' offsets, are kept.
 	SegmentBytes, JournalBytes int64
 
+	// TierInterval is the longest that a record waits for its upload to a remote tier to begin.
+	TierInterval time.Duration
+	// ColdLagBytes is how far behind a store's end a reader may be before it is served from a
+	// remote tier or the cache directory. ColdBytesPerSecond limits all such reads, unless it is zero.
+	ColdLagBytes, ColdBytesPerSecond int64
+	// CacheBytes is how much of the cache directory is used, if there is one.
+	CacheBytes int64
+
 	AutoCreateTopics  bool
 	DefaultPartitions int
 }
@@ -52,6 +61,9 @@ func DefaultConfig() Config {
 		BufferBytes:       4 * units.MiB,
 		SegmentBytes:      64 * units.MiB,
 		JournalBytes:      8 * units.MiB,
+		TierInterval:      10 * time.Second,
+		ColdLagBytes:      4 * units.GiB,
+		CacheBytes:        16 * units.GiB,
 		AutoCreateTopics:  true,
 		DefaultPartitions: 1,
 	}
@@ -69,6 +81,10 @@ func (c Config) Check() error {
 		return fmt.Errorf("the default number of partitions is %d, and must be from 1 to %d", c.DefaultPartitions, meta.PartitionsMax)
 	case c.MaxExposed.Records < 0 || c.MaxExposed.Bytes < 0 || c.MaxExposed.Age < 0:
 		return errors.New("the exposure cap may not be negative")
+	case c.TierInterval < 10*time.Millisecond || c.TierInterval > 24*time.Hour:
+		return fmt.Errorf("the tier interval is %s, and must be from 10ms to 24h", c.TierInterval)
+	case c.ColdLagBytes < 0 || c.ColdBytesPerSecond < 0 || c.CacheBytes < 0:
+		return errors.New("the lag, the rate and the cache of cold reads may not be negative")
 	case c.BufferBytes < env.BlockBytes:
 		return fmt.Errorf("a buffer must hold at least %d bytes", env.BlockBytes)
 	}

@@ -39,6 +39,9 @@ type story struct {
 	disk   *world.Disk
 	disks  []*world.Disk
 	config cluster.Config
+	// The next start is given those of the default tier, the remote one and the cache that are set.
+	folder, bucket *world.Bucket
+	cache          *world.Disk
 
 	node    *cluster.Node
 	process *world.Process
@@ -77,6 +80,17 @@ func (s *story) launch() (outcome func() error) {
 	var err error
 	s.node, err = cluster.NewNode(drivers, s.config)
 	require.NoError(s.t, err)
+	var tier cluster.Tier
+	if s.folder != nil {
+		tier.Folder = s.process.Objects(s.folder)
+	}
+	if s.bucket != nil {
+		tier.Remote = s.process.Objects(s.bucket)
+	}
+	if s.cache != nil {
+		tier.Cache = s.process.Disk(s.cache)
+	}
+	s.node.UseTier(tier)
 	return s.begin(func(done func(error)) { s.node.Start(disks, done) })
 }
 
@@ -341,6 +355,18 @@ func (c *client) fetch(from place, offset int64) kmsg.FetchResponseTopicPartitio
 	return c.send(fetchRequest(offset, from)).fetched()
 }
 
+// fetchPatiently waits for records that have yet to come from the tier.
+func (c *client) fetchPatiently(from place, offset int64) kmsg.FetchResponseTopicPartition {
+	c.story.t.Helper()
+	fetched := c.fetch(from, offset)
+	if fetched.ErrorCode != 0 || len(fetched.RecordBatches) > 0 || offset >= fetched.HighWatermark {
+		return fetched
+	}
+	request := fetchRequest(offset, from)
+	request.MaxWaitMillis = int32(patience.Milliseconds() / 2)
+	return c.send(request).fetched()
+}
+
 // records takes apart a fetch that must have succeeded.
 func (s *story) records(fetched kmsg.FetchResponseTopicPartition) (records []kafkawire.Record) {
 	s.t.Helper()
@@ -365,7 +391,7 @@ func (s *story) values(fetched kmsg.FetchResponseTopicPartition) (values []strin
 func (c *client) readAll(from place) (values []string) {
 	c.story.t.Helper()
 	for next := c.lookUp(from, earliest).Offset; ; {
-		records := c.story.records(c.fetch(from, next))
+		records := c.story.records(c.fetchPatiently(from, next))
 		if len(records) == 0 {
 			return values
 		}

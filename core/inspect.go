@@ -16,7 +16,7 @@ type Loss struct {
 	// FirstOffset and LastOffset are both included.
 	FirstOffset int64 `json:"first_offset"`
 	LastOffset  int64 `json:"last_offset"`
-	// Cause is "unclean_stop" or "damage".
+	// Cause is "unclean_stop", "damage", "tier_damage" or "restore".
 	Cause string `json:"cause"`
 	// RecordsMax is the most records that the offsets can have held. It may have been none.
 	RecordsMax int64 `json:"records_max"`
@@ -53,7 +53,9 @@ type DirectoryStatus struct {
 	// WriteFence is why a store there takes no writes, and ReadFence why the directory serves no
 	// reads. Each is nil if all is well, and otherwise stays until the directory is released.
 	WriteFence, ReadFence error
-	Stores                []StoreStatus
+	// Draining means that its partitions are being moved to the other directories, or have been.
+	Draining bool
+	Stores   []StoreStatus
 }
 
 // StoreStatus is the state of one store, with its counts since it was opened.
@@ -74,8 +76,11 @@ type StoreStatus struct {
 // Status describes the broker as it is now.
 func (b *Broker) Status() Status {
 	status := Status{MemoryBytes: b.partitions.MemoryBytes(), JournalFence: b.offsets.Err()}
+	if b.tier != nil {
+		status.MemoryBytes += b.tier.MemoryBytes() + b.cold.MemoryBytes()
+	}
 	for _, d := range b.partitions.Status() {
-		directory := DirectoryStatus{Name: d.Disk.Name(), Array: d.Disk.Array(), WriteFence: d.WriteErr, ReadFence: d.ReadErr}
+		directory := DirectoryStatus{Name: d.Disk.Name(), Array: d.Disk.Array(), WriteFence: d.WriteErr, ReadFence: d.ReadErr, Draining: d.Draining}
 		for _, s := range d.Stores {
 			directory.Stores = append(directory.Stores, StoreStatus{Topic: s.Topic, Partitions: s.Partitions, Full: s.Full, Cap: s.Cap,
 				Arrived: s.Arrived, Exposed: s.Exposed, Writes: s.Writes, WrittenBytes: s.WrittenBytes, Syncs: s.Syncs, CapSyncs: s.CapSyncs})
@@ -85,6 +90,7 @@ func (b *Broker) Status() Status {
 	return status
 }
 
+// absentPartitions counts those whose data directory is not among the broker's.
 func (b *Broker) absentPartitions() (count int) {
 	state := b.master.State()
 	for _, topic := range state.Topics {

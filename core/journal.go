@@ -93,3 +93,12 @@ func findHome(t *env.Task, disks []env.Disk) (home, used env.Disk, err error) {
 	}
 	return home, used, nil
 }
+
+// CheckUnused fails if a data directory holds any store.
+func CheckUnused(t *env.Task, disk env.Disk) error {
+	names, err := store.Names(t, disk)
+	if err == nil && len(names) > 0 {
+		return fmt.Errorf("data directory %s is not empty: it holds a node's data, which has been left as it is", disk.Name())
+	}
+	return err
+}

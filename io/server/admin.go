@@ -24,9 +24,38 @@ func (a admin) Release(ctx context.Context, directory string) error {
 	return a.whileReady(ctx, func(done func(error)) { a.server.node.Release(directory, done) })
 }
 
-func ask[T any](ctx context.Context, a admin, question func() T) (none T, err error) {
+func (a admin) AddDirectory(ctx context.Context, directory string) error {
+	if !a.Ready() {
+		return web.ErrNotReady
+	}
+	// Once begun it is seen through, or the node could be left using a directory that has been closed.
+	return a.server.addDirectory(context.WithoutCancel(ctx), directory)
+}
+
+func (a admin) Drain(ctx context.Context, directory string, cancel bool) error {
+	return a.whileReady(ctx, func(done func(error)) { a.server.node.Drain(directory, cancel, done) })
+}
+
+func (a admin) TierStatus(ctx context.Context) (core.TierStatus, error) {
+	return request(ctx, a.whileReady, a.server.node.TierStatus)
+}
+
+func (a admin) FlushTier(ctx context.Context) error {
+	return a.whileReady(ctx, a.server.node.FlushTier)
+}
+
+func (a admin) VerifyTier(ctx context.Context) (core.Verification, error) {
+	return request(ctx, a.whileReady, a.server.node.VerifyTier)
+}
+
+func ask[T any](ctx context.Context, a admin, question func() T) (T, error) {
+	return request(ctx, a.whileReady, func(done func(T, error)) { done(question(), nil) })
+}
+
+// request has run start an operation on the loop, and gives its value.
+func request[T any](ctx context.Context, run func(context.Context, func(func(error))) error, start func(done func(T, error))) (none T, err error) {
 	var answer T
-	if err := a.whileReady(ctx, func(done func(error)) { answer = question(); done(nil) }); err != nil {
+	if err := run(ctx, func(done func(error)) { start(func(value T, err error) { answer = value; done(err) }) }); err != nil {
 		return none, err
 	}
 	return answer, nil

@@ -1,8 +1,10 @@
 package server
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/io/disk"
@@ -20,23 +22,48 @@ type Directory struct {
 
 func (s *Server) openDirectories() (disks []env.Disk, err error) {
 	for _, path := range s.config.DataDirs {
-		if err := s.checkNew(path); err != nil {
-			return nil, err
-		}
-		dir, err := disk.Open(s.loop, path, s.config.IO)
+		dir, err := s.openDirectory(path)
 		if err != nil {
 			return nil, err
 		}
-		s.closers = append(s.closers, func() { _ = dir.Close() }) // All that matters has been synced.
-		storage, err := raid.Inspect(path, s.config.RAID)
-		if err != nil {
-			return nil, err
-		}
-		s.closers = append(s.closers, storage.Watch(s.follow(dir)))
-		s.directories = append(s.directories, Directory{Path: path, Direct: dir.Direct(), Fallback: dir.Fallback(), Storage: storage})
 		disks = append(disks, dir)
 	}
 	return disks, nil
+}
+
+func (s *Server) openDirectory(path string) (env.Disk, error) {
+	if err := s.checkNew(path); err != nil {
+		return nil, err
+	}
+	dir, err := disk.Open(s.loop, path, s.config.IO)
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, func() { _ = dir.Close() }) // All that matters has been synced.
+	storage, err := raid.Inspect(path, s.config.RAID)
+	if err != nil {
+		return nil, err
+	}
+	s.closers = append(s.closers, storage.Watch(s.follow(dir)))
+	s.directories = append(s.directories, Directory{Path: path, Direct: dir.Direct(), Fallback: dir.Fallback(), Storage: storage})
+	return dir, nil
+}
+
+func (s *Server) addDirectory(ctx context.Context, path string) error {
+	s.adding.Lock()
+	defer s.adding.Unlock()
+	closers, directories := len(s.closers), len(s.directories)
+	dir, err := s.openDirectory(path)
+	if err == nil {
+		err = admin{s}.whileReady(ctx, func(done func(error)) { s.node.AddDirectory(dir, done) })
+	}
+	if err != nil {
+		for _, closer := range slices.Backward(s.closers[closers:]) {
+			closer()
+		}
+		s.closers, s.directories = s.closers[:closers], s.directories[:directories]
+	}
+	return err
 }
 
 func (s *Server) checkNew(path string) error {

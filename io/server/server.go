@@ -19,6 +19,7 @@ import (
 	"github.com/sluice/sluice/io/disk"
 	"github.com/sluice/sluice/io/loop"
 	"github.com/sluice/sluice/io/network"
+	"github.com/sluice/sluice/io/object"
 	"github.com/sluice/sluice/io/raid"
 	"github.com/sluice/sluice/io/web"
 )
@@ -31,6 +32,12 @@ type Config struct {
 	IO       disk.Mode
 	// RAID states the geometry of a hardware array, which cannot be detected.
 	RAID raid.Geometry
+	// Tier names a remote tier. Without one, a folder in the first data directory is the tier.
+	Tier object.Config
+	// OpenTier, if set, opens the remote tier with a driver of your own, which reports on that loop.
+	OpenTier func(*loop.Loop) (object.Store, error)
+	// CacheDir keeps what readers that are far behind have read. It belongs on an SSD.
+	CacheDir string
 	// Admin is the host and port for probes and the JSON API.
 	Admin string
 	Log   *slog.Logger
@@ -43,8 +50,19 @@ func DefaultConfig() Config {
 
 // Check reports the first setting that cannot work.
 func (c Config) Check() error {
+	if len(c.DataDirs) == 0 {
+		return errors.New("a node needs a data directory")
+	}
 	if slices.Contains(c.DataDirs, "") {
 		return errors.New("the name of a data directory is empty")
+	}
+	if c.Tier.URL == "" && c.Tier.S3Endpoint != "" {
+		return errors.New("an S3 endpoint is given, but no bucket: add --tier s3://BUCKET/PREFIX")
+	}
+	if c.Tier.URL != "" {
+		if err := c.Tier.Check(); err != nil {
+			return err
+		}
 	}
 	// To the system, an empty address means any port on every interface.
 	for _, address := range []string{c.Listen, c.Admin} {
@@ -57,10 +75,13 @@ func (c Config) Check() error {
 
 // Server is a running node.
 type Server struct {
-	config      Config
-	loop        *loop.Loop
-	node        *cluster.Node
-	admin       string
+	config   Config
+	loop     *loop.Loop
+	node     *cluster.Node
+	admin    string
+	tierName string
+	// adding is held while a data directory is added, and guards directories and closers from then on.
+	adding      sync.Mutex
 	directories []Directory
 	// ready is changed only on the loop.
 	ready atomic.Bool
@@ -102,6 +123,11 @@ func (s *Server) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	tier, err := s.openTier(ctx)
+	if err != nil {
+		return err
+	}
+	s.node.UseTier(tier)
 	s.closers = append(s.closers, func() { s.loop.Drive(func(done func()) { tasks.Stop(); done() }) })
 	return s.await(ctx, func(done func(error)) {
 		s.node.Start(disks, func(err error) {
@@ -136,6 +162,8 @@ func (s *Server) await(ctx context.Context, start func(done func(error))) error 
 		return err
 	case <-ctx.Done():
 		return context.Cause(ctx)
+	case <-s.stopped:
+		return web.ErrNotReady
 	}
 }
 
@@ -146,7 +174,11 @@ func (s *Server) Address() string { return s.node.Address() }
 func (s *Server) AdminAddress() string { return s.admin }
 
 // Directories describes the data directories as they were found.
-func (s *Server) Directories() []Directory { return slices.Clone(s.directories) }
+func (s *Server) Directories() []Directory {
+	s.adding.Lock()
+	defer s.adding.Unlock()
+	return slices.Clone(s.directories)
+}
 
 // Stop syncs all that was acknowledged and ends the node. If ctx ends first, it returns an error
 // and the node goes on stopping. Call it again, or exit: the next start treats that as a crash.
@@ -167,6 +199,8 @@ func (s *Server) Stop(ctx context.Context) error {
 }
 
 func (s *Server) close() {
+	s.adding.Lock()
+	defer s.adding.Unlock()
 	for _, closer := range slices.Backward(s.closers) {
 		closer()
 	}

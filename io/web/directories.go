@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -18,6 +19,7 @@ type directory struct {
 	RAID       env.RAIDLevel `json:"raid"`
 	Degraded   bool          `json:"degraded"`
 	Rebuilding bool          `json:"rebuilding"`
+	Draining   bool          `json:"draining"`
 	WriteFence string        `json:"write_fence"`
 	ReadFence  string        `json:"read_fence"`
 	Stores     []store       `json:"stores"`
@@ -43,7 +45,7 @@ func (d directories) list(w http.ResponseWriter, r *http.Request) {
 
 func describe(from core.DirectoryStatus) directory {
 	described := directory{Name: from.Name, RAID: from.Array.Level, Degraded: from.Array.Degraded, Rebuilding: from.Array.Rebuilding,
-		WriteFence: textOf(from.WriteFence), ReadFence: textOf(from.ReadFence), Stores: []store{}}
+		Draining: from.Draining, WriteFence: textOf(from.WriteFence), ReadFence: textOf(from.ReadFence), Stores: []store{}}
 	for _, s := range from.Stores {
 		described.Stores = append(described.Stores, store{Topic: s.Topic, Partitions: s.Partitions, Full: s.Full,
 			MaxExposed: s.Cap.String(), ExposedRecords: s.Exposed.Records, ExposedBytes: s.Exposed.Bytes})
@@ -58,20 +60,26 @@ func textOf(err error) string {
 	return err.Error()
 }
 
-// release takes the name in the body, since it is a path, and answers as list does.
-func (d directories) release(w http.ResponseWriter, r *http.Request) {
-	var asked struct {
-		Name string `json:"name"`
+// change takes the name in the body, since it is a path, and answers as list does.
+func (d directories) change(act func(ctx context.Context, name string) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var asked struct {
+			Name string `json:"name"`
+		}
+		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, bodyBytesMax)).Decode(&asked)
+		if err != nil {
+			err = fmt.Errorf(`%w: send {"name": "DIRECTORY"}: %w`, errBadRequest, err)
+		} else {
+			err = act(r.Context(), asked.Name)
+		}
+		if err != nil {
+			respond(w, struct{}{}, err)
+			return
+		}
+		d.list(w, r)
 	}
-	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, bodyBytesMax)).Decode(&asked)
-	if err != nil {
-		err = fmt.Errorf(`%w: send {"name": "DIRECTORY"}: %w`, errBadRequest, err)
-	} else {
-		err = d.node.Release(r.Context(), asked.Name)
-	}
-	if err != nil {
-		respond(w, struct{}{}, err)
-		return
-	}
-	d.list(w, r)
+}
+
+func (d directories) drain(cancel bool) http.HandlerFunc {
+	return d.change(func(ctx context.Context, name string) error { return d.node.Drain(ctx, name, cancel) })
 }

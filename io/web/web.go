@@ -19,6 +19,11 @@ type Node interface {
 	Losses(context.Context) ([]core.Loss, error)
 	Status(context.Context) (core.Status, error)
 	Release(ctx context.Context, directory string) error
+	AddDirectory(ctx context.Context, directory string) error
+	Drain(ctx context.Context, directory string, cancel bool) error
+	TierStatus(context.Context) (core.TierStatus, error)
+	FlushTier(context.Context) error
+	VerifyTier(context.Context) (core.Verification, error)
 }
 
 // NewHandler returns the admin port's routes.
@@ -32,12 +37,15 @@ func NewHandler(node Node) http.Handler {
 			writeText(w, http.StatusServiceUnavailable, ErrNotReady.Error())
 		}
 	})
-	routes.HandleFunc("GET /v1/losses", func(w http.ResponseWriter, r *http.Request) {
-		losses, err := node.Losses(r.Context())
-		respond(w, losses, err)
-	})
+	routes.HandleFunc("GET /v1/losses", answer(node.Losses))
 	routes.HandleFunc("GET /v1/directories", directories{node}.list)
-	routes.HandleFunc("POST /v1/directories/release", directories{node}.release)
+	routes.HandleFunc("POST /v1/directories/release", directories{node}.change(node.Release))
+	routes.HandleFunc("POST /v1/directories", directories{node}.change(node.AddDirectory))
+	routes.HandleFunc("POST /v1/directories/drain", directories{node}.drain(false))
+	routes.HandleFunc("POST /v1/directories/undrain", directories{node}.drain(true))
+	routes.HandleFunc("GET /v1/tier", answer(node.TierStatus))
+	routes.HandleFunc("POST /v1/tier/flush", answer(func(ctx context.Context) (struct{}, error) { return struct{}{}, node.FlushTier(ctx) }))
+	routes.HandleFunc("POST /v1/tier/verify", answer(node.VerifyTier))
 	return http.NewCrossOriginProtection().Handler(routes)
 }
 
@@ -48,6 +56,14 @@ type problem struct {
 }
 
 var errBadRequest = errors.New("bad request")
+
+// answer is the handler of a route that takes no input.
+func answer[T any](ask func(context.Context) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := ask(r.Context())
+		respond(w, body, err)
+	}
+}
 
 func respond[T any](w http.ResponseWriter, body T, err error) {
 	switch {

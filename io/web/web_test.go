@@ -16,6 +16,7 @@ import (
 
 // node has one directory, /srv/a. It fails every question while err is set.
 type node struct {
+	web.Node
 	err, fence error
 	losses     []core.Loss
 }

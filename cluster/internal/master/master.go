@@ -43,6 +43,7 @@ type Master struct {
 	state       *meta.State
 	applied     uint64
 	subscribers []func(meta.TopicID)
+	observers   []func(command []byte)
 
 	// proposer tells this process's proposals from those that an earlier one left in the log.
 	proposer, proposed uint64
@@ -110,6 +111,15 @@ func (m *Master) State() *meta.State { return m.state }
 func (m *Master) Subscribe(changed func(meta.TopicID)) {
 	m.subscribers = append(m.subscribers, changed)
 }
+
+// Applied is the index of the last entry applied.
+func (m *Master) Applied() uint64 { return m.applied }
+
+// Observe has applied called with each command that is not refused.
+func (m *Master) Observe(applied func(command []byte)) { m.observers = append(m.observers, applied) }
+
+// Inherit gives a master that has no log yet the state to begin with.
+func (m *Master) Inherit(state *meta.State) { m.state = state }
 
 // Propose is part of meta.Master.
 func (m *Master) Propose(command meta.Command, done func(meta.Result, error)) {
@@ -193,6 +203,11 @@ func (m *Master) apply(entry *raftpb.Entry) {
 	}
 	result, err := m.state.Apply(command)
 	m.applied = entry.GetIndex()
+	for _, applied := range m.observers {
+		if err == nil {
+			applied(data[proposalIDBytes:])
+		}
+	}
 	if result.Topic != (meta.TopicID{}) {
 		for _, changed := range m.subscribers {
 			changed(result.Topic)

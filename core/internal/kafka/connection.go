@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/auth"
 	"github.com/sluice/sluice/core/internal/producer"
+	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -21,6 +22,7 @@ type connection struct {
 	server    *Server
 	conn      env.Conn
 	slot      int
+	reader    source.Reader
 	principal auth.Principal
 
 	// backlog has not been started. The driver bounds it, because its frames are not released.

@@ -89,7 +89,7 @@ func (s *Server) planTopic(c *call, name string, partitions int, config map[stri
 	if name == offsetsTopicName {
 		return nil, meta.ErrTopicExists
 	}
-	settings, err := setting.CheckNew(config, s.config.Policies)
+	settings, err := setting.CheckNew(config, s.offer())
 	if err != nil {
 		return nil, refuse(kerr.InvalidConfig, "%s", err)
 	}

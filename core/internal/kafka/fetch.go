@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -14,6 +15,9 @@ import (
 const (
 	// memoryPause is how long a fetch that was refused memory waits before it asks again.
 	memoryPause = 5 * time.Millisecond
+	// behindGrace is added to a wait that may end empty below the high watermark. If such a reply
+	// comes before the wait is well over, kafka-go drops the connection.
+	behindGrace = 5 * time.Millisecond
 	// uncountedWaitMax is how long a fetch may wait if the memory for sessions has no room for
 	// it. It keeps the memory of its request meanwhile, which producers need.
 	uncountedWaitMax = 500 * time.Millisecond
@@ -66,6 +70,7 @@ func (f *fetch) read() {
 	s := f.call.server
 	f.stopTimer(&f.again)
 	f.round, f.reply = f.session.takeChanged(), s.partitions.NewReply(f.maxBytes)
+	f.reply.Reader = f.call.connection.reader
 	f.reading, f.expected, f.roused = len(f.round)+1, 0, false
 
 	var named *sessionTopic
@@ -115,6 +120,9 @@ func (f *fetch) readDone() {
 
 // park gives up what was read, which is too little, and waits for more.
 func (f *fetch) park(bytes int) {
+	if f.deadline == nil && slices.ContainsFunc(f.round, func(entry *sessionEntry) bool { return entry.records.More }) {
+		f.wait += behindGrace
+	}
 	f.session.requeue(f.round)
 	f.reply.Release()
 	if f.reply.Starved() {

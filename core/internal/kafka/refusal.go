@@ -47,6 +47,7 @@ var codes = []struct {
 	{partition.ErrUncertain, kerr.RequestTimedOut},
 	{partition.ErrTimestamp, kerr.InvalidTimestamp},
 	{partition.ErrCeiling, kerr.NotEnoughReplicas},
+	{partition.ErrTierBehind, kerr.NotEnoughReplicas},
 	{store.ErrFenced, kerr.NotLeaderForPartition},
 	{store.ErrFull, kerr.NotEnoughReplicas},
 	{source.ErrClosed, kerr.NotLeaderForPartition},

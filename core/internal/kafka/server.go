@@ -15,6 +15,8 @@ import (
 	"github.com/sluice/sluice/core/internal/group"
 	"github.com/sluice/sluice/core/internal/memory"
 	"github.com/sluice/sluice/core/internal/partition"
+	"github.com/sluice/sluice/core/internal/setting"
+	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/units"
 )
@@ -45,6 +47,8 @@ type Server struct {
 	connections map[env.Conn]*connection
 	// ordered has the same connections, for when they must all be visited.
 	ordered []*connection
+	// opened counts the connections ever made.
+	opened source.Reader
 	// sessionBytes is the memory of all fetch sessions.
 	sessionBytes int64
 	producerIDs  producerIDs
@@ -77,7 +81,8 @@ func (s *Server) Start(master meta.Master, partitions *partition.Set, groups *gr
 
 // Opened is part of env.Service.
 func (s *Server) Opened(conn env.Conn) {
-	c := &connection{server: s, conn: conn, slot: len(s.ordered), principal: auth.Principal{Name: auth.Anonymous, Host: hostOf(conn.Peer())}}
+	s.opened++
+	c := &connection{server: s, conn: conn, reader: s.opened, slot: len(s.ordered), principal: auth.Principal{Name: auth.Anonymous, Host: hostOf(conn.Peer())}}
 	s.connections[conn], s.ordered = c, append(s.ordered, c)
 	if s.stopping {
 		conn.Close()
@@ -116,6 +121,10 @@ func (s *Server) Close(t *env.Task) {
 			wake()
 		}
 	})
+}
+
+func (s *Server) offer() setting.Offer {
+	return setting.Offer{Policies: s.config.Policies, RemoteTier: s.master.State().Catalog.Remote}
 }
 
 func (s *Server) propose(t *env.Task, command meta.Command) (meta.Result, error) {

@@ -2,7 +2,7 @@
 package memory
 
 // Budget gives each use of memory a fixed share, so that none can starve another. What is
-// left over, about a fifth, is for partitions, connections and the garbage collector.
+// left over, about an eighth, is for partitions, connections and the garbage collector.
 type Budget struct {
 	// Requests holds frames from the moment their size is known until they have been handled.
 	Requests int64
@@ -11,19 +11,27 @@ type Budget struct {
 	// Replies holds what is read from disk until it has been sent.
 	Replies int64
 	// Index holds the indexes of the segments being filled, and cached pages of the others.
-	Index     int64
-	Producers int64
-	Groups    int64
-	Sessions  int64
+	Index int64
+	// Uploads holds objects while they are made and sent, and Copies what is read for them.
+	Uploads, Copies int64
+	// Cold holds the blocks of readers that are far behind, and Catalog the indexes of objects.
+	Cold, Catalog int64
+	Producers     int64
+	Groups        int64
+	Sessions      int64
 }
 
 // Split divides total.
 func Split(total int64) Budget {
 	return Budget{
 		Requests:  total / 5,
-		Tail:      total / 4,
-		Replies:   total / 8,
-		Index:     total / 8,
+		Tail:      total / 6,
+		Replies:   total / 12,
+		Index:     total / 16,
+		Uploads:   total / 8,
+		Copies:    total / 64,
+		Cold:      total / 10,
+		Catalog:   total / 32,
 		Producers: total / 32,
 		Groups:    total / 32,
 		Sessions:  total / 32,

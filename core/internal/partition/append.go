@@ -23,6 +23,8 @@ var (
 	ErrTimestamp = errors.New("a timestamp is out of range")
 	// ErrCeiling passes once the master has answered.
 	ErrCeiling = errors.New("the partition has used all the offsets that the master has granted")
+	// ErrTierBehind passes once the tier has caught up.
+	ErrTierBehind = errors.New("too many batches are waiting for the tier")
 	// ErrUncertain means that the batch may or may not be there after a restart.
 	ErrUncertain = errors.New("the batch may or may not have been stored")
 )
@@ -59,14 +61,20 @@ func (p *Partition) Append(a *Append) {
 
 // take gives the batch its offsets and copies it into the store, or returns why not.
 func (p *Partition) take(a *Append) error {
-	if p.closed || p.log.closed {
+	if p.closed || p.log.closed || p.upload.moving {
 		return source.ErrClosed
+	}
+	if p.log.set.fence != nil {
+		return p.log.set.fence
 	}
 	b, settings, now := a.Batch.Batch, p.topic.settings, p.log.set.wall()
 	if err := checkLimits(a.Batch, settings, now); err != nil {
 		return err
 	}
 	level := settings.AckLevel(a.Acks)
+	if set := p.log.set; level == setting.Tier && (set.tier == nil || set.tierWaits >= set.tierWaitsMax()) {
+		return ErrTierBehind
+	}
 	original, err := p.producers.Check(b, producer.History{Virgin: p.next == 0, Resume: p.placement.Current().Resume})
 	if err != nil {
 		return err
@@ -84,8 +92,8 @@ func (p *Partition) take(a *Append) error {
 	if err := p.log.room(frame.EntryBytes(len(b)) + frame.EntryBytes(reservationBytesMax)); err != nil {
 		return err
 	}
-	if p.unflushed += int64(b.Count()); p.unflushed >= settings.FlushRecords || level == setting.Synced {
-		p.unflushed, level = 0, setting.Synced
+	if p.unflushed += int64(b.Count()); p.unflushed >= settings.FlushRecords || level >= setting.Synced {
+		p.unflushed, level = 0, max(level, setting.Synced)
 	} else {
 		p.reserve(end, now)
 	}
@@ -131,6 +139,9 @@ func (p *Partition) write(b batch.Batch, now meta.Timestamp) Receipt {
 	}
 	l.set.producers += p.producers.Len() - known
 	p.next, p.last = p.state.End, ticket
+	if l.set.tier != nil {
+		l.set.tier.Uploader.Arrived(len(b))
+	}
 	return receipt
 }
 
@@ -138,7 +149,7 @@ func (p *Partition) refuse(a *Append, cause error) {
 	if errors.Is(cause, store.ErrFull) {
 		markRefusedFull.Hit()
 	}
-	if errors.Is(cause, store.ErrFull) || errors.Is(cause, ErrCeiling) {
+	if errors.Is(cause, store.ErrFull) || errors.Is(cause, ErrCeiling) || errors.Is(cause, ErrTierBehind) {
 		p.producers.Refuse(a.Batch.Batch)
 	}
 	a.Sender.Taken()

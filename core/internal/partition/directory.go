@@ -53,11 +53,10 @@ func (s *Set) Mount(t *env.Task, disk env.Disk) (err error) {
 // Release lifts the fences of a directory by closing its stores and recovering them, exactly as
 // a restart would. Whatever they lost is entered in the ledger.
 func (s *Set) Release(t *env.Task, name string) (err error) {
-	at := slices.IndexFunc(s.directories, func(d *directory) bool { return d.disk.Name() == name })
-	if at < 0 {
-		return fmt.Errorf("%w: %q", ErrUnknownDirectory, name)
+	d, err := s.directoryNamed(name)
+	if err != nil {
+		return err
 	}
-	d := s.directories[at]
 	d.exclusively(t, func() {
 		if err = source.ErrClosed; !s.closed {
 			markReleased.Hit()
@@ -65,6 +64,28 @@ func (s *Set) Release(t *env.Task, name string) (err error) {
 			err = d.mount(t)
 		}
 	})
+	return err
+}
+
+func (s *Set) directoryNamed(name string) (*directory, error) {
+	at := slices.IndexFunc(s.directories, func(d *directory) bool { return d.disk.Name() == name })
+	if at < 0 {
+		return nil, fmt.Errorf("%w: %q", ErrUnknownDirectory, name)
+	}
+	return s.directories[at], nil
+}
+
+// Add is Mount for a broker that is running, and forgets a directory that cannot be opened.
+func (s *Set) Add(t *env.Task, disk env.Disk) error {
+	if s.closed {
+		return source.ErrClosed
+	}
+	err := s.Mount(t, disk)
+	if err != nil {
+		d, _ := s.directoryNamed(disk.Name())
+		d.exclusively(t, func() { d.unmount(t) })
+		s.directories = slices.DeleteFunc(slices.Clone(s.directories), func(other *directory) bool { return other == d })
+	}
 	return err
 }
 
@@ -137,6 +158,10 @@ func (d *directory) serve(l *log) {
 			l.open(record, at)
 		}
 	})
+	if s.tier != nil && slices.ContainsFunc(l.partitions, (*Partition).Needed) {
+		s.tier.Uploader.Hurry()
+	}
+	s.env.Clock.After(0, func() { s.env.Tasks.Go(s.evacuate) })
 }
 
 func (d *directory) unmount(t *env.Task) {

@@ -21,6 +21,8 @@ const (
 	// A read takes at most this much from the disk, or twice the size of its batches.
 	diskBytesMin = 2 * units.MiB
 	spansMax     = 128
+	// memoryPause is how long a read that must have memory waits before it asks again.
+	memoryPause = 5 * time.Millisecond
 	// A batch that cannot be read is given up as lost only after this many tries over this
 	// long, while the rest of the disk works. An entry in the ledger cannot be taken back.
 	unreadableTries = 8
@@ -75,6 +77,9 @@ func (p *Partition) load(t *env.Task, entries []index.Entry, reply *source.Reply
 	spans = []span{alone}
 	if records = p.readSpans(t, spans); records.Bytes > 0 {
 		return records, false, nil
+	}
+	if entries[0].Base < p.placement.Tier.Local {
+		return source.Records{}, false, errCold
 	}
 	if _, err := p.readable(entries[0].End() - 1); err != nil {
 		return source.Records{}, false, err // It has expired meanwhile, and its segment may be in use again.
@@ -216,11 +221,11 @@ func (p *Partition) readFailed(t *env.Task, cause error) error {
 
 // report enters a loss in the ledger before any reader is taken past it.
 func (p *Partition) report(t *env.Task, loss meta.Loss) error {
-	if p.closed || accounted(p.placement, loss.Offsets) {
+	if p.closed || accounted(p.placement, loss) {
 		return nil
 	}
 	p.log.set.env.Log.Error("stored records are damaged: see sluice losses", "topic", p.topic.record.Name, "partition", p.Key.Index,
-		"first_offset", loss.Offsets.First, "last_offset", loss.Offsets.Last, "directory", p.log.directory.disk.Name())
+		"first_offset", loss.Offsets.First, "last_offset", loss.Offsets.Last, "cause", loss.Cause, "directory", p.log.directory.disk.Name())
 	err := p.log.set.propose(t, meta.Command{Report: []meta.Loss{loss}})
 	p.watchers.Notify(0)
 	return err

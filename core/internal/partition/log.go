@@ -35,7 +35,10 @@ type log struct {
 	// reserving lists the partitions that hold a reservation.
 	reserving []*Partition
 
-	saved frame.Segment
+	saved  frame.Segment
+	survey survey
+	// pressed means that the disk is nearly full.
+	pressed bool
 	// shrunk means that segments may have become free since they were last looked at.
 	shrunk, reclaiming         bool
 	scheduled, sweepTimerIsSet bool
@@ -56,18 +59,21 @@ func (l *log) open(topic *meta.Topic, at meta.Index) {
 
 // drop closes the partitions of a topic that has been deleted.
 func (l *log) drop(id meta.TopicID) {
-	var dropped []*Partition
-	l.partitions = slices.DeleteFunc(l.partitions, func(p *Partition) bool {
-		if p.Key.Topic == id {
-			dropped = append(dropped, p)
-		}
-		return p.Key.Topic == id
-	})
-	// Closing answers requests, which lets others in, so the list must be whole again by then.
-	for _, p := range dropped {
+	for _, p := range l.remove(func(p *Partition) bool { return p.Key.Topic == id }) {
 		p.close(source.ErrClosed)
 	}
+}
+
+// remove comes before closing, which answers requests and so lets others in.
+func (l *log) remove(chosen func(*Partition) bool) (removed []*Partition) {
+	l.partitions = slices.DeleteFunc(l.partitions, func(p *Partition) bool {
+		if chosen(p) {
+			removed = append(removed, p)
+		}
+		return chosen(p)
+	})
 	l.shrunk = true
+	return removed
 }
 
 // Checkpoint also seals the index, which needs the same totals.
@@ -79,6 +85,7 @@ func (l *log) Checkpoint(next frame.Segment) []byte {
 	states := make([]*state, 0, len(l.partitions))
 	totals := make([]index.Totals, 0, len(l.partitions))
 	for _, p := range l.partitions {
+		p.upload.rolled = [2]meta.Offset{p.upload.rolled[1], p.state.End}
 		if p.state.End > 0 || p.reservation.limit > 0 {
 			states = append(states, &p.state)
 		}

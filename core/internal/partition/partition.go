@@ -37,8 +37,14 @@ type Partition struct {
 	unflushed int64
 	raising   bool
 
+	// seasoned was the end at the last sweep. Records stay for at least one sweep whatever
+	// their timestamps, so that old logs that are sent again can still be read.
+	seasoned        meta.Offset
+	head, localHead head
+
 	lease    lease
-	head     head
+	upload   upload
+	doubts   doubts
 	suspect  suspect
 	watchers source.Watchers
 }
@@ -47,8 +53,13 @@ var _ source.Source = (*Partition)(nil)
 
 func openPartition(l *log, t *topic, from *state) *Partition {
 	placement := t.record.Partitions[from.Key.Index]
+	from.adopt(placement.Tier)
 	p := &Partition{state: *from, log: l, topic: t, placement: placement, visible: from.End,
-		next: max(from.End, placement.Current().Resume, placement.Start), head: head{start: -1}}
+		next: placement.FirstKept(max(from.End, placement.Current().Resume)), head: head{start: -1}, localHead: head{start: -1}}
+	p.upload = upload{secured: placement.Tier.Local, rolled: [2]meta.Offset{from.End, from.End}}
+	if t.settings.NeedsTier() && l.set.tier != nil {
+		p.upload.withheld, p.upload.needed = from.End, from.End
+	}
 	// Recovery has moved next beyond any reservation, which is then void.
 	p.reservation = reservation{}
 	t.partitions[from.Key.Index] = p

@@ -1,6 +1,8 @@
 package partition
 
 import (
+	"errors"
+
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/core/internal/index"
@@ -18,7 +20,7 @@ var (
 	markMissing = cover.New("partition: a read finds offsets missing from the index")
 )
 
-// Read serves from the tail cache without copying, and otherwise from the disk.
+// Read serves from the tail cache without copying, and otherwise from the disk or the tier.
 func (p *Partition) Read(offset meta.Offset, limit int, reply *source.Reply, done func(source.Records, error)) {
 	from, err := p.readable(offset)
 	if err != nil || from >= p.visible {
@@ -26,7 +28,7 @@ func (p *Partition) Read(offset meta.Offset, limit int, reply *source.Reply, don
 		return
 	}
 	if recent := p.log.index.Recent(p.Key, from); len(recent) > 0 {
-		pick := p.newPick(from, limit, reply)
+		pick := p.newPick(from, p.visible, limit, reply)
 		count := 0
 		for count < len(recent) && pick.accepts(recent[count]) {
 			count++
@@ -36,57 +38,83 @@ func (p *Partition) Read(offset meta.Offset, limit int, reply *source.Reply, don
 			return
 		}
 	}
-	p.log.set.env.Tasks.Go(func(t *env.Task) { done(p.read(t, offset, limit, reply)) })
+	if tier := p.log.set.tier; p.onlyInTier(from) || tier != nil && tier.Cold.Holds(p.Key, from) {
+		done(p.readCold(from, limit, reply))
+		return
+	}
+	p.log.set.env.Tasks.Go(func(t *env.Task) {
+		_, records, err := p.readLocal(t, offset, p.visible, limit, reply, true)
+		if errors.Is(err, errCold) {
+			if from, err = p.readable(offset); err == nil {
+				records, err = p.readCold(from, limit, reply)
+			}
+		}
+		done(records, err)
+	})
 }
 
 // readable gives the first offset from offset on that is not in the ledger. What is in the
 // ledger is never served, even if a later read of the disk happens to succeed.
 func (p *Partition) readable(offset meta.Offset) (meta.Offset, error) {
+	from := p.placement.FirstKept(offset)
 	switch {
 	case p.closed:
 		return 0, source.ErrClosed
 	case offset < p.placement.Start || offset > p.next:
 		return 0, source.ErrOutOfRange
-	case p.log.directory.readErr != nil:
+	case from >= p.placement.Tier.End && p.log.directory.readErr != nil:
 		return 0, p.log.directory.readErr
 	}
-	if gap, lost := p.placement.GapAt(offset); lost {
-		return gap.Last + 1, nil
-	}
-	return offset, nil
+	return from, nil
 }
 
-func (p *Partition) read(t *env.Task, offset meta.Offset, limit int, reply *source.Reply) (source.Records, error) {
+// readLocal gives batches below stop with their entries, or errCold. With spare set, it also
+// leaves to the tier what lags too far.
+func (p *Partition) readLocal(t *env.Task, offset, stop meta.Offset, limit int, reply *source.Reply, spare bool) ([]index.Entry, source.Records, error) {
 	for {
 		from, err := p.readable(offset)
-		if err != nil || from >= p.visible {
-			return source.Records{}, err
+		if err != nil || from >= stop {
+			return nil, source.Records{}, err
 		}
-		entries, next, err := p.locate(t, from, p.newPick(from, limit, reply))
-		if err != nil {
-			return source.Records{}, p.readFailed(t, err)
+		if p.onlyInTier(from) {
+			return nil, source.Records{}, errCold
 		}
-		if next.Base > from {
+		entries, next, err := p.locate(t, from, p.newPick(from, stop, limit, reply))
+		var loss meta.Loss
+		switch {
+		case err != nil:
+			return nil, source.Records{}, p.localFailed(stretch{from, from + 1}, p.readFailed(t, err))
+		case next.Base > from:
 			markMissing.Hit()
-			err = p.report(t, damage(p.Key, from, next.Base, p.log.index.Began(t, next.Position.Segment()), next.Arrived))
-		} else {
-			var records source.Records
-			var spoiled bool
-			if records, spoiled, err = p.load(t, entries, reply); !spoiled {
-				return records, err
+			loss = damage(p.Key, from, next.Base, p.log.index.Began(t, next.Position.Segment()), next.Arrived)
+		case spare && p.lags(next):
+			return nil, source.Records{}, errCold
+		default:
+			records, spoiled, err := p.load(t, entries, reply)
+			if !spoiled {
+				return entries, records, p.localFailed(stretch{from, next.End()}, err)
 			}
-			err = p.report(t, damage(p.Key, next.Base, next.End(), next.Arrived, next.Arrived))
+			loss = damage(p.Key, next.Base, next.End(), next.Arrived, next.Arrived)
 		}
-		if err != nil {
-			return source.Records{}, err
+		if !p.doubtLocal(stretch{loss.Offsets.First, loss.Offsets.Last + 1}, false) {
+			if err := p.report(t, loss); err != nil {
+				return nil, source.Records{}, err
+			}
 		}
 	}
+}
+
+func (p *Partition) localFailed(wanted stretch, err error) error {
+	if err == nil || p.closed || errors.Is(err, errCold) || errors.Is(err, source.ErrOutOfRange) || !p.doubtLocal(wanted, true) {
+		return err
+	}
+	return errCold
 }
 
 // locate returns the batches that pick accepts, and the first batch that reaches past from. If
 // there is none, that has the base at which one would have had to end.
 func (p *Partition) locate(t *env.Task, from meta.Offset, pick *pick) (entries []index.Entry, next index.Entry, err error) {
-	next = index.Entry{Base: p.visible, Position: frame.At(p.log.store.Active(), 0), Arrived: p.log.set.wall()}
+	next = index.Entry{Base: pick.stop, Position: frame.At(p.log.store.Active(), 0), Arrived: p.log.set.wall()}
 	err = p.log.index.Walk(t, p.Key, index.From(from), func(entry index.Entry) bool {
 		if len(entries) == 0 && entry.Base < next.Base {
 			next = entry
@@ -108,12 +136,16 @@ type pick struct {
 	bytes, count int
 }
 
-func (p *Partition) newPick(from meta.Offset, limit int, reply *source.Reply) *pick {
-	stop := p.visible
+func (p *Partition) newPick(from, stop meta.Offset, limit int, reply *source.Reply) *pick {
+	return &pick{reply: reply, next: from, stop: p.stopAfter(from, stop), limit: limit}
+}
+
+// stopAfter lowers stop to the first gap after from.
+func (p *Partition) stopAfter(from, stop meta.Offset) meta.Offset {
 	if gap, found := p.placement.GapFrom(from); found {
-		stop = min(stop, gap.First)
+		return min(stop, gap.First)
 	}
-	return &pick{reply: reply, next: from, stop: stop, limit: limit}
+	return stop
 }
 
 func (k *pick) accepts(entry index.Entry) bool {

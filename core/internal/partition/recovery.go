@@ -3,6 +3,7 @@ package partition
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/index"
@@ -71,6 +72,9 @@ func (l *log) checkKnown(r *replayed) error {
 		return fmt.Errorf("%w: it is a copy of %s", store.ErrForeign, twin.store)
 	}
 	cluster := l.set.master.State()
+	if slices.Contains(cluster.Retired, l.store.ID()) {
+		return fmt.Errorf("%w: it is from before the cluster was restored, so leave it out", store.ErrForeign)
+	}
 	for _, s := range r.sorted() {
 		if cluster.Partition(s.Key) == nil && !cluster.Deleted(s.Key.Topic) {
 			return fmt.Errorf("%w: it holds partition %d of topic %s, which the metadata has never heard of",
@@ -96,7 +100,7 @@ func (l *log) account(t *env.Task, r *replayed, cut meta.Timestamp) error {
 	var command meta.Command
 	now, cluster := l.set.wall(), l.set.master.State()
 	report := func(loss meta.Loss) {
-		if placement := cluster.Partition(loss.Key); placement != nil && !accounted(placement, loss.Offsets) {
+		if placement := cluster.Partition(loss.Key); placement != nil && !accounted(placement, loss) {
 			command.Report = append(command.Report, loss)
 		}
 	}
@@ -106,6 +110,7 @@ func (l *log) account(t *env.Task, r *replayed, cut meta.Timestamp) error {
 	l.eachPlaced(func(topic *meta.Topic, at meta.Index) {
 		key, placement := meta.Key{Topic: topic.ID, Index: at}, topic.Partitions[at]
 		s := r.stateOf(key)
+		s.adopt(placement.Tier)
 		next := max(s.End, placement.Current().Resume)
 		switch {
 		case r.holed:
@@ -128,9 +133,11 @@ func (l *log) account(t *env.Task, r *replayed, cut meta.Timestamp) error {
 	return l.set.propose(t, command)
 }
 
-// accounted reports whether each of the offsets is in the ledger or has expired.
-func accounted(placement *meta.Partition, offsets meta.Range) bool {
-	first := max(offsets.First, placement.Start)
-	gap, found := placement.GapAt(first)
-	return first > offsets.Last || found && gap.Last >= offsets.Last
+// accounted reports whether each of the offsets is in the ledger, has expired or is in the tier.
+func accounted(placement *meta.Partition, loss meta.Loss) bool {
+	first := loss.Offsets.First
+	if loss.Cause != meta.TierDamage {
+		first = max(first, placement.Tier.End)
+	}
+	return placement.FirstKept(first) > loss.Offsets.Last
 }

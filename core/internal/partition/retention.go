@@ -1,7 +1,6 @@
 package partition
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"time"
@@ -9,7 +8,6 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/index"
 	"github.com/sluice/sluice/core/internal/setting"
-	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -24,14 +22,11 @@ var (
 	markExpiredBySize = cover.New("partition: records expire by size")
 )
 
-// head is what is known of a partition's oldest batch, as long as the start is the same.
+// head is what is known of the oldest unit from an offset on, as long as that is the same.
 type head struct {
 	start  meta.Offset
 	before int64
 	time   meta.Timestamp
-	// seasoned was the end at the last sweep. Records stay for at least one sweep whatever
-	// their timestamps, so that old logs that are sent again can still be read.
-	seasoned meta.Offset
 }
 
 // sweep applies retention and frees segments, for as long as the set is open.
@@ -40,11 +35,12 @@ func (s *Set) sweep(t *env.Task) {
 		var marks []meta.Mark
 		now := s.env.Clock.Now()
 		for _, topic := range slices.Clone(s.topics) {
-			aging := now >= topic.swept.Add(sweepPeriod(topic.settings))
+			total, local := topic.settings.Retention, topic.settings.Local
+			aging := now >= topic.swept.Add(min(sweepPeriod(total), sweepPeriod(local)))
 			if aging {
 				topic.swept = now
 			}
-			if aging || topic.settings.RetentionBytes != setting.Unlimited {
+			if aging || total.Bytes != setting.Unlimited || local.Bytes != setting.Unlimited {
 				marks = topic.expired(t, aging, marks)
 			}
 		}
@@ -53,17 +49,18 @@ func (s *Set) sweep(t *env.Task) {
 				s.env.Log.Debug("retention is held up", "cause", err)
 			}
 		}
+		s.Evict(t)
 		for _, l := range s.logs {
 			l.reclaim()
 		}
 	}
 }
 
-func sweepPeriod(settings *setting.Topic) time.Duration {
-	if settings.RetentionMillis == setting.Unlimited {
+func sweepPeriod(retention setting.Retention) time.Duration {
+	if retention.Millis == setting.Unlimited {
 		return sweepPeriodMax
 	}
-	return time.Duration(min(settings.RetentionMillis/10, sweepPeriodMax.Milliseconds())) * time.Millisecond
+	return time.Duration(min(retention.Millis/10, sweepPeriodMax.Milliseconds())) * time.Millisecond
 }
 
 func (topic *topic) expired(t *env.Task, aging bool, marks []meta.Mark) []meta.Mark {
@@ -72,33 +69,46 @@ func (topic *topic) expired(t *env.Task, aging bool, marks []meta.Mark) []meta.M
 		if p == nil {
 			continue
 		}
+		set, seasoned := p.log.set, meta.Offset(0)
 		if aging {
 			known := p.producers.Len()
-			p.producers.Expire(p.log.set.wall())
-			p.log.set.producers += p.producers.Len() - known
+			p.producers.Expire(set.wall())
+			set.producers += p.producers.Len() - known
+			seasoned, p.seasoned = p.seasoned, p.visible
 		}
-		// After a failure to read the index, the next sweep tries again.
-		if start, err := p.retained(t, aging); err == nil && start > p.placement.Start {
+		// After a failure to read an index, the next sweep tries again.
+		start, err := p.retained(t, p.placement.Start, &p.head, topic.settings.Retention, seasoned)
+		if start > p.placement.Start {
 			marks = append(marks, meta.Mark{Key: p.Key, Offset: start})
+		}
+		if from := p.localStart(); err == nil && set.tier != nil {
+			if kept, _ := p.retained(t, from, &p.localHead, topic.settings.Local, seasoned); kept > max(from, start) {
+				p.unwant(kept)
+			}
 		}
 	}
 	return marks
 }
 
-// retained is the first offset that retention keeps.
-func (p *Partition) retained(t *env.Task, aging bool) (meta.Offset, error) {
-	start, seasoned, settings := p.placement.Start, p.head.seasoned, p.topic.settings
-	if aging {
-		p.head.seasoned = p.visible
-	}
-	aging = aging && settings.RetentionMillis != setting.Unlimited && seasoned > start
-	if start >= p.visible || !aging && settings.RetentionBytes == setting.Unlimited {
+// retained is the first offset from start on that a retention keeps. Only records below seasoned
+// can expire by time.
+func (p *Partition) retained(t *env.Task, start meta.Offset, known *head, retention setting.Retention, seasoned meta.Offset) (meta.Offset, error) {
+	aging, bounded := retention.Millis != setting.Unlimited && seasoned > start, retention.Bytes != setting.Unlimited
+	if start >= p.visible || !aging && !bounded {
 		return start, nil
 	}
-	if err := p.findHead(t); err != nil {
+	cutoff, excess := p.log.set.wall()-meta.Timestamp(retention.Millis), p.Bytes-retention.Bytes
+	// While the tier is out of reach, its totals can still show that all of it has expired.
+	if tier := p.placement.Tier; start < tier.Local && p.log.set.tier != nil && p.log.set.tier.Catalog.Failure() != nil {
+		if !(bounded && excess >= tier.Bytes || aging && tier.Time < cutoff && seasoned >= tier.Local) {
+			return start, nil
+		}
+		start = tier.Local
+	}
+	if err := p.findHead(t, start, known); err != nil {
 		return start, err
 	}
-	if excess := p.Bytes - settings.RetentionBytes; settings.RetentionBytes != setting.Unlimited && excess > p.head.before {
+	if bounded && excess > known.before {
 		kept, err := p.firstKept(t, index.Bound{Offset: start, Bytes: excess, Time: math.MinInt64})
 		if err != nil {
 			return start, err
@@ -108,7 +118,7 @@ func (p *Partition) retained(t *env.Task, aging bool) (meta.Offset, error) {
 			start = kept
 		}
 	}
-	if cutoff := p.log.set.wall() - meta.Timestamp(settings.RetentionMillis); aging && p.head.time < cutoff {
+	if aging && known.time < cutoff {
 		kept, err := p.firstKept(t, index.Bound{Offset: start, Time: cutoff})
 		if err != nil {
 			return start, err
@@ -121,37 +131,38 @@ func (p *Partition) retained(t *env.Task, aging bool) (meta.Offset, error) {
 
 func (p *Partition) firstKept(t *env.Task, bound index.Bound) (meta.Offset, error) {
 	visible := p.visible
-	entry, exists, err := p.first(t, bound)
+	first, exists, err := p.first(t, bound)
 	if !exists {
 		return visible, err
 	}
 	// A consumer that stands in a gap just before it has missed nothing, and must stay in range.
-	if gap, lost := p.placement.GapAt(entry.Base - 1); lost {
+	if gap, lost := p.placement.GapAt(first.base - 1); lost {
 		return gap.First, err
 	}
-	return entry.Base, err
+	return first.base, err
 }
 
-func (p *Partition) findHead(t *env.Task) error {
-	start := p.placement.Start
-	if p.head.start == start {
+func (p *Partition) findHead(t *env.Task, start meta.Offset, known *head) error {
+	if known.start == start {
 		return nil
 	}
-	entry, exists, err := p.first(t, index.From(start))
+	first, exists, err := p.first(t, index.From(start))
 	if err != nil {
 		return err
 	}
-	p.head.before, p.head.time = p.Bytes, math.MinInt64
+	*known = head{start: -1, before: p.Bytes, time: math.MinInt64}
 	if exists {
-		p.head.start, p.head.before, p.head.time = start, entry.Before, entry.Time
+		*known = head{start: start, before: first.before, time: first.time}
 	}
 	return nil
 }
 
-// Size is the bytes of the batches that the partition keeps.
+func (p *Partition) localStart() meta.Offset { return max(p.placement.Start, p.placement.Tier.Local) }
+
+// Size is the bytes of the batches that the partition keeps on its own disk.
 func (p *Partition) Size(t *env.Task) (int64, error) {
-	err := p.findHead(t)
-	return p.Bytes - p.head.before, err
+	err := p.findHead(t, p.localStart(), &p.localHead)
+	return p.Bytes - p.localHead.before, err
 }
 
 // Trim moves the starts of partitions. The master records that before any data is freed, so a
@@ -159,31 +170,10 @@ func (p *Partition) Size(t *env.Task) (int64, error) {
 func (s *Set) Trim(t *env.Task, marks []meta.Mark) error {
 	err := s.propose(t, meta.Command{Trim: marks})
 	for _, mark := range marks {
-		if p := s.Get(mark.Key); p != nil {
+		if p := s.opened(mark.Key); p != nil {
 			p.log.shrunk = true
 			p.watchers.Notify(0)
 		}
 	}
 	return err
-}
-
-func (l *log) reclaim() {
-	if !l.shrunk || l.reclaiming || l.store.Err() != nil {
-		return
-	}
-	l.shrunk, l.reclaiming = false, true
-	cluster := l.set.master.State()
-	l.set.env.Tasks.Go(func(t *env.Task) {
-		err := l.index.Reclaim(t, func(key meta.Key, end meta.Offset) bool {
-			if placement := cluster.Partition(key); placement != nil {
-				return placement.Start < end
-			}
-			return !cluster.Deleted(key.Topic)
-		})
-		if err != nil && !errors.Is(err, source.ErrClosed) {
-			l.shrunk = true
-			l.set.env.Log.Debug("freeing segments is held up", "store", l.name, "cause", err)
-		}
-		l.reclaiming = false
-	})
 }

@@ -31,7 +31,13 @@ type Set struct {
 	env    env.Env
 	master meta.Master
 	config Config
-	closed bool
+	// tier is nil for a broker that keeps everything in its logs.
+	tier *Tier
+	// fence is why no partition takes writes any more.
+	fence                        error
+	closed, evicting, evacuating bool
+	// tierWaits counts the batches whose acks wait for the tier.
+	tierWaits int
 
 	directories []*directory
 	logs        []*log
@@ -40,7 +46,7 @@ type Set struct {
 
 	tail                    *store.Cache
 	indexes                 *index.Cache
-	replies                 *memory.Pool
+	replies, copies         *memory.Pool
 	producers, producersMax int
 }
 
@@ -54,9 +60,10 @@ type topic struct {
 }
 
 // NewSet returns a set with no directories yet.
-func NewSet(e env.Env, master meta.Master, config Config) *Set {
-	return &Set{env: e, master: master, config: config, byID: map[meta.TopicID]*topic{},
-		tail: store.NewCache(config.Budget.Tail), indexes: index.NewCache(config.Budget.Index),
+func NewSet(e env.Env, master meta.Master, config Config, tier *Tier) *Set {
+	return &Set{env: e, master: master, config: config, tier: tier, byID: map[meta.TopicID]*topic{},
+		copies: memory.NewPool(config.Budget.Copies),
+		tail:   store.NewCache(config.Budget.Tail), indexes: index.NewCache(config.Budget.Index),
 		replies: memory.NewPool(config.Budget.Replies), producersMax: int(config.Budget.Producers / producer.StateBytes)}
 }
 
@@ -66,8 +73,28 @@ func (s *Set) Start() {
 	s.env.Tasks.Go(s.sweep)
 }
 
-// Get returns nil unless the partition is open here.
+// CatchUp opens what the master placed when the broker registered, as it does after a restore.
+func (s *Set) CatchUp(t *env.Task) {
+	for _, record := range s.master.State().Topics {
+		s.openPlaced(record)
+	}
+	for _, d := range s.directories {
+		if len(d.unopened()) > 0 && d.openErr == nil {
+			d.reconcile(t)
+		}
+	}
+}
+
+// Get returns nil unless the partition is open here. One that promises the level tier is not,
+// until all that was recovered of it has reached that.
 func (s *Set) Get(key meta.Key) *Partition {
+	if p := s.opened(key); p != nil && (p.upload.withheld == 0 || !p.topic.settings.NeedsTier() || p.IsSecured(p.upload.withheld)) {
+		return p
+	}
+	return nil
+}
+
+func (s *Set) opened(key meta.Key) *Partition {
 	t := s.byID[key.Topic]
 	if t == nil || key.Index < 0 || int(key.Index) >= len(t.partitions) {
 		return nil
@@ -90,7 +117,7 @@ func (s *Set) NewReply(limit int) *source.Reply {
 
 // MemoryBytes is what the buffers and caches hold now.
 func (s *Set) MemoryBytes() int64 {
-	return s.tail.Held() + s.indexes.Held() + s.replies.Held() + int64(s.producers)*producer.StateBytes
+	return s.tail.Held() + s.indexes.Held() + s.replies.Held() + s.copies.Held() + int64(s.producers)*producer.StateBytes
 }
 
 // Close finishes the appends that have their offsets, and leaves every store synced.

@@ -47,6 +47,17 @@ func (s *state) add(b batch.Batch, stored frame.Entry, position frame.Position) 
 	return entry
 }
 
+// adopt takes in what the tier has and the log lacks: after a move, a restore, or damage.
+func (s *state) adopt(tier meta.Tiered) {
+	if tier.End > s.End {
+		s.End, s.Bytes = tier.End, max(s.Bytes, tier.Bytes)
+	}
+	if tier.End > 0 {
+		s.Time = max(s.Time, tier.Time)
+		s.producers.Merge(producer.Parse(tier.Producers))
+	}
+}
+
 func encodeCheckpoint(states []*state) []byte {
 	var w wire.Writer
 	var key [meta.KeyBytes]byte

@@ -2,6 +2,7 @@ package partition
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/flush"
@@ -14,6 +15,7 @@ type DirectoryStatus struct {
 	// WriteErr is why a store takes no writes until the directory is released.
 	WriteErr error
 	ReadErr  error
+	Draining bool
 	Stores   []StoreStatus
 }
 
@@ -33,6 +35,9 @@ func (s *Set) Status() []DirectoryStatus {
 	all := make([]DirectoryStatus, len(s.directories))
 	for i, d := range s.directories {
 		all[i] = DirectoryStatus{Disk: d.disk, WriteErr: d.openErr, ReadErr: d.readErr}
+		if record := s.master.State().Store(d.id); record != nil {
+			all[i].Draining = record.Draining
+		}
 		for _, l := range d.logs() {
 			status := StoreStatus{Stats: l.store.Stats(), Name: l.name, Cap: l.store.Tuning().Cap, Full: l.store.Full(), Partitions: len(l.partitions)}
 			if l.own != nil {
@@ -46,13 +51,6 @@ func (s *Set) Status() []DirectoryStatus {
 }
 
 // In lists the open partitions of a directory, topic by topic.
-func (s *Set) In(disk env.Disk) (partitions []*Partition) {
-	for _, t := range s.topics {
-		for _, p := range t.partitions {
-			if p != nil && p.log.directory.disk == disk {
-				partitions = append(partitions, p)
-			}
-		}
-	}
-	return partitions
+func (s *Set) In(disk env.Disk) []*Partition {
+	return slices.DeleteFunc(s.All(), func(p *Partition) bool { return p.log.directory.disk != disk })
 }

@@ -164,6 +164,30 @@ func (s *Set) ForgetOldest() {
 	s.states = slices.DeleteFunc(s.states, func(p *state) bool { return p == oldest })
 }
 
+// Merge takes from other each producer that has come further there.
+func (s *Set) Merge(other Set) {
+	for _, theirs := range other.states {
+		if at, known := s.find(theirs.id); !known {
+			s.states = slices.Insert(s.states, at, theirs)
+		} else if ours := s.states[at]; ours.recent[len(ours.recent)-1].Base < theirs.recent[len(theirs.recent)-1].Base {
+			s.states[at] = theirs
+		}
+	}
+}
+
+// Text is the set as the catalog keeps it.
+func (s *Set) Text() string {
+	if len(s.states) == 0 {
+		return ""
+	}
+	var w wire.Writer
+	s.Encode(&w)
+	return string(w.Record())
+}
+
+// Parse reads what Text gave.
+func Parse(text string) Set { return Decode(wire.NewReader([]byte(text))) }
+
 // Encode writes the set as part of a partition's state.
 func (s *Set) Encode(w *wire.Writer) {
 	wire.Put(w, len(s.states))

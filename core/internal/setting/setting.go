@@ -2,6 +2,7 @@
 package setting
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -20,16 +21,20 @@ const (
 	Memory
 	Written
 	Synced
+	Tier
 )
 
 // Unlimited is the value of a retention that never ends.
 const Unlimited = -1
 
+// Retention is how much of a partition is kept. Either limit may be Unlimited.
+type Retention struct{ Millis, Bytes int64 }
+
 // Topic is a topic's settings, parsed.
 type Topic struct {
-	RetentionMillis int64
-	RetentionBytes  int64
-	BatchBytesMax   int64
+	// Retention is for all of a partition, and Local for the part on the broker's own disk.
+	Retention, Local Retention
+	BatchBytesMax    int64
 	// AppendTime has the broker stamp each batch. Otherwise the producer's timestamps must lie
 	// within the two windows around the broker's clock.
 	AppendTime            bool
@@ -50,6 +55,8 @@ type Topic struct {
 // AckLevel is the level at which a batch sent with the given acks is acknowledged.
 func (t *Topic) AckLevel(acks int16) Level {
 	switch {
+	case t.Durability == Tier:
+		return Tier
 	case t.FlushRecords == 1 || t.FlushMillis == 0:
 		return Synced
 	case t.Durability != ByAcks:
@@ -59,6 +66,9 @@ func (t *Topic) AckLevel(acks int16) Level {
 	}
 	return Written
 }
+
+// NeedsTier reports whether acks or consumers wait for a tier that is a second copy.
+func (t *Topic) NeedsTier() bool { return t.Durability == Tier || t.Visibility == Tier }
 
 // FlushInterval is how long a record may wait before a sync begins, if the topic limits that.
 func (t *Topic) FlushInterval() (interval time.Duration, limited bool) {
@@ -92,8 +102,14 @@ func set(topic *Topic, name, value string) error {
 	return nil
 }
 
+// Offer is what a broker has that a topic's settings may ask for.
+type Offer struct {
+	Policies   flush.Catalog
+	RemoteTier bool
+}
+
 // CheckNew parses the settings of a topic that is about to be created.
-func CheckNew(config map[string]string, policies flush.Catalog) (*Topic, error) {
+func CheckNew(config map[string]string, offer Offer) (*Topic, error) {
 	topic, err := Parse(config)
 	if err != nil {
 		return nil, err
@@ -102,8 +118,11 @@ func CheckNew(config map[string]string, policies flush.Catalog) (*Topic, error) 
 		return nil, fmt.Errorf("flush.policy, buffer.bytes and max.exposed apply to a topic's own stores: " +
 			"create the topic with stores=1 or more")
 	}
+	if topic.NeedsTier() && !offer.RemoteTier {
+		return nil, errors.New("the level tier needs a second copy, and the default tier lies on the broker's own disk: start it with --tier")
+	}
 	if topic.Policy != "" {
-		if _, err := policies.Parse(topic.Policy); err != nil {
+		if _, err := offer.Policies.Parse(topic.Policy); err != nil {
 			return nil, fmt.Errorf("flush.policy: %w", err)
 		}
 	}
@@ -111,8 +130,8 @@ func CheckNew(config map[string]string, policies flush.Catalog) (*Topic, error) 
 }
 
 // CheckChange reports why a topic's settings may not go from before to after.
-func CheckChange(before, after map[string]string, policies flush.Catalog) error {
-	changed, err := CheckNew(after, policies)
+func CheckChange(before, after map[string]string, offer Offer) error {
+	changed, err := CheckNew(after, offer)
 	if err != nil {
 		return err
 	}

@@ -5,12 +5,16 @@ import "github.com/sluice/sluice/core/internal/memory"
 // Reply is the room in one answer to a fetch, which the reads of its partitions share, and the
 // memory that those reads have lent to it.
 type Reply struct {
+	Reader  Reader
 	pool    *memory.Pool
 	room    int
 	filled  bool
 	starved bool
 	held    []Lent
 }
+
+// Reader tells one consumer's fetches from another's, so that each can be given a fair share.
+type Reader uint64
 
 // Lent is memory that must stay as it is until a reply has been sent.
 type Lent interface{ Release() }

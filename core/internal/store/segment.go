@@ -62,6 +62,9 @@ func (s *Store) Active() frame.Segment { return s.next.Segment() }
 // Checkpointed is the latest segment whose checkpoint is synced. Recovery needs none before it.
 func (s *Store) Checkpointed() frame.Segment { return s.checkpointed }
 
+// Synced is the position below which every entry is synced.
+func (s *Store) Synced() frame.Position { return s.synced }
+
 // Sealed lists the segments before the active one.
 func (s *Store) Sealed() (ids []frame.Segment) {
 	for _, segment := range s.list {

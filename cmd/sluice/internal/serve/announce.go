@@ -15,6 +15,11 @@ func announce(out io.Writer, running *server.Server, config server.Config) {
 	for _, directory := range running.Directories() {
 		fmt.Fprintf(out, "Data: %s (%s)\n", directory.Path, describe(directory))
 	}
+	if config.Tier.URL == "" {
+		fmt.Fprintf(out, "Tier: %s, on the same disk, so there is no second copy. Give --tier for one.\n", running.TierName())
+	} else {
+		fmt.Fprintf(out, "Tier: %s, with an upload at least every %s.\n", running.TierName(), config.TierInterval)
+	}
 	fmt.Fprintf(out, "A power cut can cost %s. With acks=all it costs nothing.\n", describeCap(config.MaxExposed))
 	fmt.Fprintf(out, "Memory budget: %s. Flush policy: %s.\n", units.Bytes(config.MemoryBytes).Rounded(), config.Flush)
 	fmt.Fprintf(out, "Kafka clients: %s\n", running.Address())

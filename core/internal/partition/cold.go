@@ -1,0 +1,215 @@
+package partition
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/batch"
+	"github.com/sluice/sluice/core/internal/catalog"
+	"github.com/sluice/sluice/core/internal/cold"
+	"github.com/sluice/sluice/core/internal/index"
+	"github.com/sluice/sluice/core/internal/source"
+	"github.com/sluice/sluice/internal/cover"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+var (
+	// errCold is how a local read says that the tier, or the cache directory, is to serve it.
+	errCold   = errors.New("the records are to be read from the tier")
+	errNoTier = errors.New("the records are in the tier, and this broker has none")
+)
+
+var (
+	markColdRead    = cover.New("partition: a read is served from the tier")
+	markHealed      = cover.New("partition: the tier stands in for a damaged local copy")
+	markLocalStands = cover.New("partition: the local copy stands in for a damaged object")
+	markTierLoss    = cover.New("partition: damage in the tier is entered in the ledger")
+)
+
+// doubts are the offsets at which one of a partition's two copies was last found wanting.
+type doubts struct {
+	local, tier stretch
+	// passing means that the local copy could not be read, which does not yet make it lost.
+	passing bool
+}
+
+// stretch is the offsets from base up to end.
+type stretch struct{ base, end meta.Offset }
+
+func (s stretch) holds(offset meta.Offset) bool { return s.base <= offset && offset < s.end }
+
+// onlyInTier reports whether the local copy cannot give offset, and the tier should have it.
+func (p *Partition) onlyInTier(offset meta.Offset) bool {
+	tier := &p.placement.Tier
+	return offset < tier.Local || offset < tier.End && (p.log.directory.readErr != nil || p.doubts.local.holds(offset))
+}
+
+// doubtLocal turns a local failure into a read from the tier, if that has the offsets.
+func (p *Partition) doubtLocal(failed stretch, passing bool) bool {
+	if failed.base >= p.placement.Tier.End || passing && p.doubts.tier.holds(failed.base) {
+		return false
+	}
+	markHealed.Hit()
+	p.doubts.local, p.doubts.passing = failed, passing
+	return true
+}
+
+// lags reports whether a batch is so far behind that reading it would disturb the writes.
+func (p *Partition) lags(entry index.Entry) bool {
+	set := p.log.set
+	behind := int64(p.log.store.Active()-entry.Position.Segment()) * set.config.SegmentBytes
+	return set.tier != nil && behind > set.tier.LagBytes && (set.tier.Cold.HasDisk() || p.tierPreferred(entry.Base))
+}
+
+func (p *Partition) tierPreferred(offset meta.Offset) bool {
+	set := p.log.set
+	return offset < p.placement.Tier.End && !p.doubts.tier.holds(offset) && set.master.State().Catalog.Remote &&
+		set.fence == nil && set.tier.Catalog.Failure() == nil
+}
+
+func (p *Partition) readCold(from meta.Offset, limit int, reply *source.Reply) (source.Records, error) {
+	tier := p.log.set.tier
+	if tier == nil {
+		return source.Records{}, errNoTier
+	}
+	markColdRead.Hit()
+	records, err := tier.Cold.Read(cold.Request{Key: p.Key, Origin: origin{p}, From: from, Stop: p.stopAfter(from, p.visible), Limit: limit}, reply)
+	records.More = records.Bytes == 0 || batch.Batch(records.Parts[len(records.Parts)-1]).End() < p.End()
+	return records, err
+}
+
+// origin is a partition as the cold cache sees it.
+type origin struct{ *Partition }
+
+func (o origin) Loaded() { o.watchers.Notify(0) }
+
+func (o origin) Plan(t *env.Task, offset meta.Offset) (*cold.Piece, error) {
+	for {
+		from := o.placement.FirstKept(offset)
+		if o.closed || from >= o.visible {
+			return nil, nil
+		}
+		if !o.onlyInTier(from) {
+			entries, _, err := o.locate(t, from, o.newPick(from, o.visible, pieceBytesMax, source.NewReply(nil, o.log.set.pieceBytes())))
+			if err != nil || len(entries) == 0 || !o.lags(entries[0]) {
+				return nil, nil // The consumer's own read will deal with it.
+			}
+			if !o.tierPreferred(from) {
+				return o.localPiece(from, entries), nil
+			}
+		}
+		at, found, err := o.findInTier(t, from)
+		switch {
+		case err != nil && o.onlyInTier(from):
+			return nil, err
+		case err != nil:
+			return nil, nil
+		case found:
+			return o.tierPiece(at, from), nil
+		}
+	}
+}
+
+// findInTier gives the block that holds offset. If none does, it deals with that as damage.
+func (p *Partition) findInTier(t *env.Task, offset meta.Offset) (catalog.Location, bool, error) {
+	end := p.placement.Tier.End
+	at, found, err := p.log.set.tier.Catalog.Find(t, p.Key, catalog.From(offset))
+	switch {
+	case err != nil:
+		return at, false, err
+	case found && at.From.End <= offset:
+		return at, true, nil
+	case found:
+		end = at.From.End
+	}
+	return at, false, p.tierDamaged(t, offset, stretch{offset, end}, 0, p.placement.Tier.Time)
+}
+
+func (p *Partition) tierPiece(at catalog.Location, offset meta.Offset) *cold.Piece {
+	return &cold.Piece{From: at.From.End, To: at.To.End, MemoryBytes: at.Decoded, TransferBytes: at.Size,
+		Load: func(t *env.Task) ([]batch.Batch, error) {
+			batches, err := p.loadFromTier(t, at, offset)
+			if err != nil && !p.onlyInTier(offset) {
+				err = cold.ErrAgain
+			}
+			return batches, err
+		}}
+}
+
+// loadFromTier fails with cold.ErrAgain if the block has moved, or has been dealt with as damage.
+func (p *Partition) loadFromTier(t *env.Task, at catalog.Location, offset meta.Offset) ([]batch.Batch, error) {
+	batches, err := p.log.set.tier.Catalog.Load(t, at)
+	if errors.Is(err, catalog.ErrDamaged) {
+		err = p.tierDamaged(t, offset, stretch{at.From.End, at.To.End}, at.From.Time, at.To.Time)
+	} else if !errors.Is(err, catalog.ErrMoved) {
+		return batches, err
+	}
+	if err == nil {
+		err = cold.ErrAgain
+	}
+	return nil, err
+}
+
+// tierDamaged enters in the ledger what has no local copy either. The rest is read from that.
+func (p *Partition) tierDamaged(t *env.Task, wanted meta.Offset, damaged stretch, from, to meta.Timestamp) error {
+	set := p.log.set
+	if set.fence != nil {
+		return set.fence // The cluster that was restored from the bucket may have deleted it.
+	}
+	p.doubts.tier = damaged
+	lost := stretch{damaged.base, min(damaged.end, p.placement.Tier.Local)}
+	switch {
+	case lost.holds(wanted):
+	case p.log.directory.readErr != nil:
+		return p.log.directory.readErr
+	case p.doubts.local.holds(wanted):
+		lost = stretch{max(damaged.base, p.doubts.local.base), min(damaged.end, p.doubts.local.end)}
+		if p.doubts.passing {
+			p.doubts.local = stretch{}
+			return nil
+		}
+	default:
+		markLocalStands.Hit()
+		return nil
+	}
+	markTierLoss.Hit()
+	loss := damage(p.Key, lost.base, lost.end, from, to)
+	loss.Cause = meta.TierDamage
+	return p.report(t, loss)
+}
+
+// localPiece reads ahead from the array, in large steps, to fill the cache directory.
+func (p *Partition) localPiece(from meta.Offset, entries []index.Entry) *cold.Piece {
+	end, size := entries[len(entries)-1].End(), int64(bytesOf(entries))
+	return &cold.Piece{From: from, To: end, MemoryBytes: size, TransferBytes: size, Load: func(t *env.Task) ([]batch.Batch, error) {
+		var batches []batch.Batch
+		next, err := p.copyOut(t, from, end, int(size), func(b batch.Batch, _ index.Entry) { batches = append(batches, slices.Clone(b)) })
+		if errors.Is(err, errCold) || err == nil && next < end {
+			err = cold.ErrAgain
+		}
+		return batches, err
+	}}
+}
+
+// Verify reads all that the tier holds of the partition, and deals with damage as a read would.
+// It gives the number of blocks read, and the offsets that the tier has lost.
+func (p *Partition) Verify(t *env.Task) (blocks int, damaged []meta.Range, err error) {
+	end := p.placement.Tier.End
+	for from := p.placement.FirstKept(0); from < end && !p.closed; from = p.placement.FirstKept(from) {
+		p.doubts.tier = stretch{}
+		at, found, err := p.findInTier(t, from)
+		if found {
+			if _, err = p.loadFromTier(t, at, from); err == nil {
+				blocks, from = blocks+1, at.To.End
+			}
+		}
+		switch bad := p.doubts.tier; {
+		case err != nil && !errors.Is(err, cold.ErrAgain):
+			return blocks, damaged, err
+		case bad.holds(from) && bad.end > p.placement.Start:
+			damaged, from = append(damaged, meta.Range{First: from, Last: bad.end - 1}), bad.end
+		}
+	}
+	return blocks, damaged, nil
+}
