@@ -87,6 +87,10 @@ func (p *Partition) load(t *env.Task, entries []index.Entry, reply *source.Reply
 	if err := spans[0].err; err != nil {
 		return p.unreadable(t, entries[0], err)
 	}
+	if err := p.log.store.Err(); err != nil {
+		// After a failed sync the disk may lack any unsynced batch. Recovery reports what is gone.
+		return source.Records{}, false, fmt.Errorf("read from %s: %w", p.log.store, err)
+	}
 	markSpoiled.Hit()
 	return source.Records{}, true, nil
 }

@@ -156,7 +156,7 @@ func (s *Store) decide(seen scan, first frame.Segment) (found Found) {
 			found.Cut = append(found.Cut, f.items...)
 		}
 	}
-	lost := s.endIsMissing(end, capacity) || tailIsUnreadable(seen, end)
+	lost := s.endIsMissing(end, capacity) || tailIsUnreadable(seen, end) && !s.hasOtherCopy(seen, end)
 	s.resumeAt(end)
 	s.tornCheckpoint = slices.ContainsFunc(seen.frames, func(f scanned) bool { return f.Position == frame.At(end.Segment()+1, 0) })
 	if lost {
@@ -198,6 +198,13 @@ func tailIsUnreadable(seen scan, end frame.Position) bool {
 		}
 	}
 	return slices.ContainsFunc(seen.unreadable, func(block frame.Position) bool { return end <= block && block < next })
+}
+
+// hasOtherCopy reports whether all that an unreadable tail may hide can be read elsewhere. A
+// journal writes everything twice, so one bad block hides nothing that is not also in Found.Cut.
+func (s *Store) hasOtherCopy(seen scan, end frame.Position) bool {
+	beyond := slices.DeleteFunc(slices.Clone(seen.unreadable), func(block frame.Position) bool { return block < end })
+	return s.config.Ring && len(beyond) == 1
 }
 
 // beginBlank arranges for the first segment to take the newest name that there is.

@@ -238,9 +238,22 @@ func (s *Store) Free(t *env.Task, id frame.Segment) error {
 	}
 	s.list = slices.Delete(s.list, at, at+1)
 	s.chores++
-	err := s.discard(t, id)
-	s.prepareSpare()
+	err := s.discardOrRetry(t, id)
 	s.choreDone()
+	return err
+}
+
+// discardOrRetry keeps at it, since nothing else remembers the segment until the next recovery.
+func (s *Store) discardOrRetry(t *env.Task, id frame.Segment) error {
+	err := s.discard(t, id)
+	if err != nil && !errors.Is(err, env.ErrNotFound) {
+		s.env.Clock.After(spareRetryPause, func() {
+			if s.err == nil {
+				s.chore(func(t *env.Task) { _ = s.discardOrRetry(t, id) })
+			}
+		})
+	}
+	s.prepareSpare()
 	return err
 }
 
