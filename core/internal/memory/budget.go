@@ -2,7 +2,7 @@
 package memory
 
 // Budget gives each use of memory a fixed share, so that none can starve another. What is
-// left over, about an eighth, is for partitions, connections and the garbage collector.
+// left over is for partitions and connections.
 type Budget struct {
 	// Requests holds frames from the moment their size is known until they have been handled.
 	Requests int64
@@ -26,7 +26,7 @@ func Split(total int64) Budget {
 	return Budget{
 		Requests:  total / 5,
 		Tail:      total / 6,
-		Replies:   total / 12,
+		Replies:   total / 8,
 		Index:     total / 16,
 		Uploads:   total / 8,
 		Copies:    total / 64,

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	sweepPeriodMin = time.Second
+	sweepPause = time.Second
 	sweepPeriodMax = 5 * time.Minute
 )
 
@@ -31,7 +31,7 @@ type head struct {
 
 // sweep applies retention and frees segments, for as long as the set is open.
 func (s *Set) sweep(t *env.Task) {
-	for t.Sleep(s.env.Clock, sweepPeriodMin); !s.closed; t.Sleep(s.env.Clock, sweepPeriodMin) {
+	for t.Sleep(s.env.Clock, sweepPause); !s.closed; t.Sleep(s.env.Clock, sweepPause) {
 		var marks []meta.Mark
 		now := s.env.Clock.Now()
 		for _, topic := range slices.Clone(s.topics) {

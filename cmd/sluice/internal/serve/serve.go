@@ -50,7 +50,7 @@ Every flag is also a key of the --config file (data-dir = ["/srv/a"]) and a vari
 func run(ctx context.Context, config server.Config, out io.Writer) error {
 	// Most of the heap is long-lived buffers. Left alone, the collector would let it double.
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(config.MemoryBytes)
+		debug.SetMemoryLimit(config.MemoryBytes + config.MemoryBytes/8)
 	}
 	running, err := server.Start(ctx, config)
 	if errors.Is(err, context.Canceled) {
