@@ -49,7 +49,7 @@ func (p *Process) Crash(kind CrashKind) {
 // Disk returns the process's driver for one of its machine's disks.
 func (p *Process) Disk(d *Disk) env.Disk {
 	assert.That(slices.Contains(p.machine.disks, d), "a process uses the disks of its own machine")
-	return disk.Mount(d, p.scope)
+	return pausableDisk{disk.Mount(d, p.scope), p}
 }
 
 type workers struct {

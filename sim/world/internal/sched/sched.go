@@ -91,7 +91,7 @@ func (s *Scheduler) RunUntil(holds func() bool, limit time.Duration) bool {
 
 func (s *Scheduler) step(end time.Duration) bool {
 	for len(s.queue) > 0 && s.queue[0].at <= end {
-		if next := s.queue.pop(); next.scope.Alive() {
+		if next := s.queue.pop(); next.scope.Alive() && !next.scope.hold(next) {
 			s.run(next)
 			return true
 		}
@@ -132,13 +132,15 @@ func Later(at, d time.Duration) time.Duration { return min(at+min(max(d, 0), Nev
 type Scope struct {
 	parent  *Scope
 	stopped bool
+	// pause is nil unless the scope is paused.
+	pause *pause
 }
 
 // Child returns a scope that ends with s at the latest.
 func (s *Scope) Child() *Scope { return &Scope{parent: s} }
 
 // Stop ends the scope.
-func (s *Scope) Stop() { s.stopped = true }
+func (s *Scope) Stop() { s.stopped, s.pause = true, nil }
 
 // Alive reports whether the scope's events still run.
 func (s *Scope) Alive() bool {
