@@ -7,6 +7,11 @@ type Network interface {
 	// Listen binds address, a host and a port, where port 0 picks a free one. Peers can
 	// connect at once, but the service hears of them only after Start.
 	Listen(address string, service Service, limits Limits) (Listener, error)
+	// Dial connects to address, a host and a port. It fails if the peer refuses, cannot be
+	// reached or has not answered within limits.Stall. The connection is like an accepted one,
+	// with done in place of Service.Opened, and has the limits to itself; Limits.Connections is
+	// ignored. After a failure the service hears nothing.
+	Dial(address string, service Service, limits Limits, done func(Conn, error))
 }
 
 // Listener is a bound address.
@@ -19,7 +24,7 @@ type Listener interface {
 	Close()
 }
 
-// Limits bound what the peers of one listener can make a driver hold.
+// Limits bound what the peers of one listener, or of one Dial, can make a driver hold.
 type Limits struct {
 	// Connections is the most that may be open. One more is closed as it arrives.
 	Connections int
@@ -43,7 +48,7 @@ type Limits struct {
 // HeadBytes is the length of the shortest frame, and how much of a frame Admit sees.
 const HeadBytes = 4
 
-// Service is the core's side of a listener.
+// Service is the core's side of a listener, or of a connection that it dialled.
 type Service interface {
 	// Admit judges a frame by its size and first bytes, before any memory is spent on it.
 	// An error closes the connection. It is pure, and is called from any thread.
@@ -81,7 +86,8 @@ type Message interface {
 	Deliver(conn Conn, release func())
 }
 
-// Conn is one connection. It can be a map key.
+// Conn is one connection. It can be a map key. Its two directions are independent: reading
+// never waits for a reply to leave, and a reply need not answer anything.
 type Conn interface {
 	// Peer is the remote host and port.
 	Peer() string

@@ -40,7 +40,7 @@ func (h *holder) keep(f *frame) {
 
 func (h *holder) settle() {
 	h.waiting = false
-	h.keep(h.conn.listener.budget.settle(&h.conn.account))
+	h.keep(h.conn.endpoint.budget.settle(&h.conn.account))
 }
 
 func TestTheBudgetKeepsItsLimitsAndNeverDeadlocks(t *testing.T) {
@@ -48,7 +48,7 @@ func TestTheBudgetKeepsItsLimitsAndNeverDeadlocks(t *testing.T) {
 		limits := env.Limits{MemoryBytes: 10_000, AllowanceBytes: rapid.IntRange(0, 700).Draw(t, "allowance"), Unreleased: 4}
 		b, holders := &budget{limits: limits}, make([]*holder, 4)
 		for i := range holders {
-			holders[i] = &holder{conn: conn{listener: &listener{budget: b}}}
+			holders[i] = &holder{conn: conn{endpoint: &endpoint{budget: b}}}
 		}
 		pick := func(t *rapid.T) *holder { return holders[rapid.IntRange(0, len(holders)-1).Draw(t, "holder")] }
 		t.Repeat(map[string]func(*rapid.T){
@@ -103,7 +103,7 @@ func checkBudget(t *rapid.T, b *budget, holders []*holder) {
 
 func TestAReleasedBufferIsUsedAgain(t *testing.T) {
 	b := &budget{limits: roomy}
-	c := &conn{listener: &listener{budget: b}}
+	c := &conn{endpoint: &endpoint{budget: b}}
 	require.Zero(t, testing.AllocsPerRun(100, func() {
 		for _, size := range []int{10, 1_000_000} {
 			f := b.claim(&c.account, size, size)

@@ -36,7 +36,7 @@ var (
 )
 
 type conn struct {
-	listener *listener
+	endpoint *endpoint
 	loop     *loop.Loop
 	socket   *net.TCPConn
 	raw      syscall.RawConn
@@ -51,10 +51,10 @@ type conn struct {
 	closedByCore bool // belongs to the loop
 }
 
-func newConn(l *listener, socket *net.TCPConn) *conn {
+func newConn(e *endpoint, socket *net.TCPConn) *conn {
 	raw, err := socket.SyscallConn()
-	assert.NoError(err, "an accepted socket has a descriptor")
-	c := &conn{listener: l, loop: l.network.loop, socket: socket, raw: raw, peer: socket.RemoteAddr().String()}
+	assert.NoError(err, "a connected socket has a descriptor")
+	c := &conn{endpoint: e, loop: e.network.loop, socket: socket, raw: raw, peer: socket.RemoteAddr().String()}
 	c.account.wake = make(signal, 1)
 	c.writer.init(c)
 	c.touch()
@@ -74,9 +74,9 @@ func (c *conn) Close() {
 }
 
 // serve is the connection's life, on the reader's goroutine.
-func (c *conn) serve() {
-	l := c.listener
-	forget := context.AfterFunc(l.network.lifetime, func() {
+func (c *conn) serve(announce func(env.Conn)) {
+	e := c.endpoint
+	forget := context.AfterFunc(e.network.lifetime, func() {
 		c.halt(errShutDown)
 		_ = c.socket.Close()
 		c.writer.seal()
@@ -88,17 +88,17 @@ func (c *conn) serve() {
 		defer close(written)
 		c.writer.run()
 	}()
-	c.loop.Post(func() { l.service.Opened(c) })
+	c.loop.Post(func() { announce(c) })
 	cause := newReader(c).run()
 	c.loop.Post(c.writer.seal) // behind the last messages, so that an immediate reply still leaves
 	<-written
 
-	l.open.Add(-1)
+	e.open.Add(-1)
 	c.loop.Post(func() {
 		if c.closedByCore {
-			l.service.Closed(c, nil)
+			e.service.Closed(c, nil)
 		} else {
-			l.service.Closed(c, cause)
+			e.service.Closed(c, cause)
 		}
 	})
 	if cause != nil && c.writer.wrote && c.writer.failure == nil {
@@ -110,9 +110,9 @@ func (c *conn) serve() {
 // linger lets the last replies arrive. Closing a socket that has unread input resets the
 // connection, which discards what the kernel has not sent yet.
 func (c *conn) linger() {
-	l := c.listener
-	defer l.lingering.Add(-1)
-	if l.lingering.Add(1) > int64(l.limits.Connections) {
+	e := c.endpoint
+	defer e.lingering.Add(-1)
+	if e.lingering.Add(1) > int64(e.limits.Connections) {
 		return
 	}
 	c.halt(errClosedByCore) // so that no later halt moves the deadline
@@ -145,7 +145,7 @@ func (c *conn) touch() env.Instant {
 }
 
 func (c *conn) idleAt() env.Instant {
-	return env.Instant(c.lastActive.Load()).Add(c.listener.limits.Idle)
+	return env.Instant(c.lastActive.Load()).Add(c.endpoint.limits.Idle)
 }
 
 // backlog asks the kernel what the reader has yet to see.

@@ -23,23 +23,23 @@ func newHeavyDecoders() heavyDecoders {
 }
 
 func (r *reader) decode(body []byte, heavy bool) (env.Message, error) {
-	l := r.listener
+	e := r.endpoint
 	if !heavy {
-		return l.decode(&r.light, body)
+		return e.decode(&r.light, body)
 	}
-	decoder := <-l.heavy
-	message, err := l.decode(&decoder, body)
-	l.heavy <- decoder
+	decoder := <-e.heavy
+	message, err := e.decode(&decoder, body)
+	e.heavy <- decoder
 	return message, err
 }
 
 // decode empties slot if the decoder panics, since nobody knows what state that left it in.
-func (l *listener) decode(slot *env.Decoder, body []byte) (message env.Message, err error) {
+func (e *endpoint) decode(slot *env.Decoder, body []byte) (message env.Message, err error) {
 	defer contain(&err)
 	decoder := *slot
 	*slot = nil
 	if decoder == nil {
-		decoder = l.service.NewDecoder()
+		decoder = e.service.NewDecoder()
 	}
 	message, err = decoder.Decode(body)
 	*slot = decoder
@@ -47,12 +47,12 @@ func (l *listener) decode(slot *env.Decoder, body []byte) (message env.Message, 
 	return message, err
 }
 
-func (l *listener) admit(size int, head [env.HeadBytes]byte) (admission env.Admission, err error) {
+func (e *endpoint) admit(size int, head [env.HeadBytes]byte) (admission env.Admission, err error) {
 	defer contain(&err)
-	admission, err = l.service.Admit(size, head)
-	if err == nil && (admission.CostBytes < size || admission.CostBytes > l.limits.MemoryBytes) {
+	admission, err = e.service.Admit(size, head)
+	if err == nil && (admission.CostBytes < size || admission.CostBytes > e.limits.MemoryBytes) {
 		err = fmt.Errorf("a frame of %d bytes was admitted at a cost of %d, with %d bytes of memory for all frames",
-			size, admission.CostBytes, l.limits.MemoryBytes)
+			size, admission.CostBytes, e.limits.MemoryBytes)
 	}
 	return admission, err
 }

@@ -49,7 +49,7 @@ func (f *frame) giveBack() {
 	c := f.conn
 	assert.That(c != nil, "a frame is released once")
 	f.conn, f.message = nil, nil
-	c.listener.budget.release(&c.account, f)
+	c.endpoint.budget.release(&c.account, f)
 }
 
 // A sizeClass names a length of buffer. There are four to each doubling, so that at most a

@@ -71,15 +71,7 @@ func (n *Network) Listen(address string, service env.Service, limits env.Limits)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w", address, explain(err))
 	}
-	for _, limit := range []*time.Duration{&limits.Idle, &limits.Stall} {
-		if *limit <= 0 || *limit > forever {
-			*limit = forever
-		}
-	}
-	l := &listener{
-		network: n, socket: socket.(*net.TCPListener), service: service, limits: limits,
-		budget: &budget{limits: limits}, heavy: newHeavyDecoders(),
-	}
+	l := &listener{endpoint: n.newEndpoint(service, limits), socket: socket.(*net.TCPListener)}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.lifetime.Err() != nil {
@@ -89,15 +81,20 @@ func (n *Network) Listen(address string, service env.Service, limits env.Limits)
 	return l, nil
 }
 
-// explain drops the layers that repeat the address, and says what to do.
-func explain(err error) error {
+// bare drops the layers that repeat the address.
+func bare(err error) error {
 	if operation, ok := errors.AsType[*net.OpError](err); ok {
 		err = operation.Err
 	}
 	if call, ok := errors.AsType[*os.SyscallError](err); ok {
 		err = call.Err
 	}
-	switch {
+	return err
+}
+
+// explain says what to do about an address that cannot be bound.
+func explain(err error) error {
+	switch err = bare(err); {
 	case errors.Is(err, syscall.EADDRINUSE):
 		return fmt.Errorf("%w; stop the program that has the port, or choose another", err)
 	case errors.Is(err, syscall.EADDRNOTAVAIL):
@@ -108,16 +105,30 @@ func explain(err error) error {
 	return err
 }
 
-type listener struct {
+// endpoint is what the connections of a listener share. A dialled connection has its own.
+type endpoint struct {
 	network *Network
-	socket  *net.TCPListener
 	service env.Service
 	limits  env.Limits
 	budget  *budget
 	heavy   heavyDecoders
 
-	started         bool
 	open, lingering atomic.Int64
+}
+
+func (n *Network) newEndpoint(service env.Service, limits env.Limits) *endpoint {
+	for _, limit := range []*time.Duration{&limits.Idle, &limits.Stall} {
+		if *limit <= 0 || *limit > forever {
+			*limit = forever
+		}
+	}
+	return &endpoint{network: n, service: service, limits: limits, budget: &budget{limits: limits}, heavy: newHeavyDecoders()}
+}
+
+type listener struct {
+	*endpoint
+	socket  *net.TCPListener
+	started bool
 }
 
 func (l *listener) Address() string { return l.socket.Addr().String() }
@@ -158,7 +169,7 @@ func (l *listener) accept() {
 			_ = socket.Close()
 		default:
 			l.open.Add(1)
-			l.network.goroutines.Go(newConn(l, socket).serve)
+			l.network.goroutines.Go(func() { newConn(l.endpoint, socket).serve(l.service.Opened) })
 		}
 		pause = acceptPauseFirst
 	}

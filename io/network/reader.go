@@ -97,7 +97,7 @@ func (r *reader) readHead() (size int, admission env.Admission, err error) {
 		return 0, admission, err
 	}
 	r.unread = r.unread[lengthBytes:]
-	admission, err = r.listener.admit(size, [env.HeadBytes]byte(r.unread))
+	admission, err = r.endpoint.admit(size, [env.HeadBytes]byte(r.unread))
 	return size, admission, err
 }
 
@@ -170,7 +170,7 @@ func (r *reader) setDeadline() {
 		if r.stride == (stride{}) {
 			r.stride = newStride(now)
 		}
-		wanted = min(wanted, now.Add(checkInterval(r.listener.limits.Stall/contendedShare)))
+		wanted = min(wanted, now.Add(checkInterval(r.endpoint.limits.Stall/contendedShare)))
 	}
 	if r.deadline == 0 || wanted < r.deadline {
 		r.deadline = wanted
@@ -182,8 +182,8 @@ func (r *reader) setDeadline() {
 // checkPatience does not blame the peer for bytes that wait in the kernel because this process
 // was slow.
 func (r *reader) checkPatience(neededBytes int) error {
-	now, stall := r.loop.Now(), r.listener.limits.Stall
-	if r.listener.budget.contended.Load() {
+	now, stall := r.loop.Now(), r.endpoint.limits.Stall
+	if r.endpoint.budget.contended.Load() {
 		stall /= contendedShare
 	}
 	stalled, idle := r.within && now.Sub(r.stride.began) >= stall, now >= r.idleAt()
@@ -200,7 +200,7 @@ func (r *reader) checkPatience(neededBytes int) error {
 }
 
 func (r *reader) reserve(size, costBytes int) (*frame, error) {
-	budget := r.listener.budget
+	budget := r.endpoint.budget
 	f := budget.claim(&r.account, size, costBytes)
 	if f == nil {
 		r.post() // what this frame waits for may be the release of those
@@ -216,7 +216,7 @@ func (r *reader) reserve(size, costBytes int) (*frame, error) {
 // awaitGrant returns when the claim is granted or the connection must end. A peer that has hung
 // up keeps its place only if it sent the whole frame first.
 func (r *reader) awaitGrant(size int) error {
-	limits := r.listener.limits
+	limits := r.endpoint.limits
 	check := time.NewTicker(checkInterval(min(limits.Idle, limits.Stall)))
 	defer check.Stop()
 	for r.account.granted.Load() == nil {

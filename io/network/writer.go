@@ -113,7 +113,7 @@ func (w *writer) writeBatch() {
 // renewDeadline sets the moment to try again, not to give up. The kernel announces room only
 // when much of its buffer is free, so a slow peer's progress shows only by trying.
 func (w *writer) renewDeadline() {
-	_ = w.conn.socket.SetWriteDeadline(time.Now().Add(checkInterval(w.conn.listener.limits.Stall)))
+	_ = w.conn.socket.SetWriteDeadline(time.Now().Add(checkInterval(w.conn.endpoint.limits.Stall)))
 }
 
 // writeWhatFits returns false to wait for room in the socket.
@@ -140,7 +140,7 @@ func (w *writer) hasStalled() bool {
 	if w.stride == (stride{}) {
 		w.stride = newStride(now)
 	}
-	return now.Sub(w.stride.began) >= w.conn.listener.limits.Stall
+	return now.Sub(w.stride.began) >= w.conn.endpoint.limits.Stall
 }
 
 func (w *writer) advance(n int) {

@@ -36,7 +36,7 @@ const (
 	ended
 )
 
-// conn is the serving end of a connection. What the core calls only takes note and wakes the
+// conn is a process's end of a connection. What the core calls only takes note and wakes the
 // pump, so the core is never called back from within its own call.
 type conn struct {
 	listener *listener
@@ -109,6 +109,10 @@ func (c *conn) wake() {
 // pump moves everything that can move.
 func (c *conn) pump() {
 	if c.phase == unannounced {
+		return
+	}
+	if c.listener.process.Paused() {
+		c.wake() // The kernel goes on taking bytes, which the process finds when it resumes.
 		return
 	}
 	for more := true; more; {

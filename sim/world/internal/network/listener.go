@@ -116,10 +116,14 @@ func (l *listener) accept(c *conn) {
 	}
 	l.open++
 	l.post(func() {
-		c.phase, c.lastActive = serving, l.network.sched.Now()
-		c.wake()
+		c.begin()
 		l.service.Opened(c)
 	})
+}
+
+func (c *conn) begin() {
+	c.phase, c.lastActive = serving, c.now()
+	c.wake()
 }
 
 // post runs a call on the process's loop, soon.

@@ -62,7 +62,7 @@ type Network struct {
 	down   map[string]bool
 
 	listeners map[string]*listener
-	// conns holds the serving ends that have not ended, oldest first.
+	// conns holds the processes' ends that have not ended, oldest first.
 	conns []*conn
 	// stuck holds the sockets that have something to send again once the way is clear.
 	stuck  []*socket
@@ -131,8 +131,13 @@ func (n *Network) Calm() {
 // ResetConnections breaks every connection to or from a host, and tells both ends.
 func (n *Network) ResetConnections(host string) {
 	for _, c := range n.conns {
-		if c.socket.host == host || c.socket.other.host == host {
-			c.socket.sever()
+		s := c.socket
+		// A connection between two processes is here twice, and a dial before it is one.
+		if s.other == nil || s.wanted == wasReset && s.other.wanted == wasReset {
+			continue
+		}
+		if s.host == host || s.other.host == host {
+			s.sever()
 		}
 	}
 }
@@ -187,7 +192,7 @@ func EndProcess(n *Network, host string, hostDown bool) {
 		if c.socket.host != host {
 			return false
 		}
-		if hostDown {
+		if hostDown && c.socket.other != nil {
 			c.socket.vanish()
 		} else {
 			c.socket.close()
