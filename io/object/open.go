@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -54,6 +55,18 @@ func Open(ctx context.Context, l *loop.Loop, config Config) (Store, error) {
 func (c Config) Check() error {
 	_, err := c.locate()
 	return err
+}
+
+// CheckFolder fails if the URL names a folder that is missing, which Open would make.
+func (c Config) CheckFolder() error {
+	at, err := c.locate()
+	if err != nil || at.directory == "" {
+		return err
+	}
+	if _, err := os.Stat(at.directory); isMissing(err) {
+		return fmt.Errorf("there is no folder %s: check the path, and that it is mounted", at.directory)
+	}
+	return nil
 }
 
 // location is a directory, or else a bucket with a prefix that is empty or ends in a slash.

@@ -52,15 +52,22 @@ type problem struct {
 
 func (p problem) Error() string { return p.Message }
 
-// call sends one request, with a JSON body or none, and decodes the answer into result.
+// call is send under --timeout.
 func (p *adminPort) call(ctx context.Context, method, path string, body []byte, result any) error {
+	limited, cancel := context.WithTimeoutCause(ctx, p.timeout.Duration, errLate)
+	defer cancel()
+	return p.send(limited, method, path, body, result)
+}
+
+var errLate = errors.New("--timeout has passed")
+
+// send makes one request, with a JSON body or none, and decodes the answer into result.
+func (p *adminPort) send(ctx context.Context, method, path string, body []byte, result any) error {
 	url := strings.TrimSuffix(p.address, "/") + path
 	if !strings.Contains(p.address, "://") {
 		url = "http://" + url
 	}
-	limited, cancel := context.WithTimeout(ctx, p.timeout.Duration)
-	defer cancel()
-	request, err := http.NewRequestWithContext(limited, method, url, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
 		return program.Usagef("--admin %q is not an address: write HOST:PORT", p.address)
 	}
@@ -69,10 +76,12 @@ func (p *adminPort) call(ctx context.Context, method, path string, body []byte, 
 	}
 	response, err := http.DefaultClient.Do(request)
 	switch {
+	case err != nil && errors.Is(context.Cause(ctx), errLate):
+		return fmt.Errorf("the admin port at %s did not answer within %s (--timeout)", p.address, p.timeout)
 	case err != nil && ctx.Err() != nil:
 		return errInterrupted
-	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("the admin port at %s did not answer within %s (--timeout)", p.address, p.timeout)
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("the admin port at %s hung up before it answered: the broker has stopped, or --admin is wrong", p.address)
 	case err != nil:
 		return fmt.Errorf("no admin port answers at %s (%w): start one with 'sluice serve', or check --admin",
 			p.address, kafkaclient.Cause(err))

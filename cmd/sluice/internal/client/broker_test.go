@@ -15,9 +15,18 @@ import (
 
 func startBroker(t *testing.T, directories ...string) *server.Server {
 	t.Helper()
+	return start(t, testConfig(directories...))
+}
+
+func testConfig(directories ...string) server.Config {
 	config := server.DefaultConfig()
 	config.DataDirs, config.Listen, config.Admin = directories, "127.0.0.1:0", "127.0.0.1:0"
 	config.SegmentBytes, config.JournalBytes, config.Log = 1<<20, 1<<20, slog.New(slog.DiscardHandler)
+	return config
+}
+
+func start(t *testing.T, config server.Config) *server.Server {
+	t.Helper()
 	broker, err := server.Start(t.Context(), config)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, broker.Stop(context.Background())) })

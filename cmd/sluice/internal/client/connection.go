@@ -1,5 +1,5 @@
-// Package client holds the commands that talk to a running broker. All but losses and
-// directory use only the Kafka protocol, so they work against any Kafka broker.
+// Package client holds the commands that talk to a running broker, or to its tier. All but losses,
+// directory and tier use only the Kafka protocol, so they work against any Kafka broker.
 package client
 
 import (
@@ -22,7 +22,7 @@ import (
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newProduceCommand(), newConsumeCommand(), newTopicCommand(), newGroupCommand(), newLossesCommand(),
-		newDirectoryCommand(), newTraceCommand(),
+		newDirectoryCommand(), newTierCommand(), newTraceCommand(),
 	}
 }
 

@@ -108,12 +108,8 @@ func (c *consumer) checkFlags(given func(string) bool) error {
 		return program.Usagef("--count must be at least 1")
 	case given("group") && c.group == "":
 		return program.Usagef("--group is empty")
-	case c.asJSON && given("format") && c.format != formatJSON:
-		return program.Usagef("--json contradicts --format %s", c.format)
-	case c.asJSON:
-		c.format = formatJSON
 	}
-	return nil
+	return c.format.reconcile(c.asJSON, given("format"))
 }
 
 func (c *consumer) startingPlaces(ctx context.Context, admin *kadm.Client) ([]place, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
 )
 
@@ -31,6 +32,17 @@ func (f *format) Set(text string) error {
 		return nil
 	}
 	return errors.New("write lines, raw, table or json")
+}
+
+// reconcile applies --json.
+func (f *format) reconcile(asJSON, given bool) error {
+	if asJSON && given && *f != formatJSON {
+		return program.Usagef("--json contradicts --format %s", *f)
+	}
+	if asJSON {
+		*f = formatJSON
+	}
+	return nil
 }
 
 func (f *format) String() string { return string(*f) }

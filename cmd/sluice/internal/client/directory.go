@@ -2,6 +2,7 @@ package client
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ type directory struct {
 	RAID       string `json:"raid"`
 	Degraded   bool   `json:"degraded"`
 	Rebuilding bool   `json:"rebuilding"`
+	Draining   bool   `json:"draining"`
 	WriteFence string `json:"write_fence"`
 	ReadFence  string `json:"read_fence"`
 	Stores     []struct {
@@ -42,12 +44,21 @@ func (d directory) state() string {
 	}
 	note(d.WriteFence != "", "write-fenced")
 	note(d.ReadFence != "", "read-fenced")
+	note(d.Draining && d.partitions() > 0, "draining")
+	note(d.Draining && d.partitions() == 0, "drained")
 	note(d.Degraded, "degraded")
 	note(d.Rebuilding, "rebuilding")
 	for _, store := range d.Stores {
 		note(store.Full, "full")
 	}
 	return cmp.Or(strings.Join(states, ","), "ok")
+}
+
+func (d directory) partitions() (count int) {
+	for _, store := range d.Stores {
+		count += store.Partitions
+	}
+	return count
 }
 
 type directories []verbatim[directory]
@@ -70,7 +81,7 @@ func newDirectoryCommand() *cobra.Command {
 	var port adminPort
 	command := &cobra.Command{
 		Use:   "directory",
-		Short: "Show a broker's data directories, and release a fenced one",
+		Short: "Show, add, drain and release a broker's data directories",
 	}
 	port.addFlags(command)
 	command.AddCommand(&cobra.Command{
@@ -94,24 +105,58 @@ Write DIR as 'sluice directory list' shows it.`,
 		Example: "  sluice directory release /srv/a",
 		Args:    program.Arguments("DIR"),
 		RunE:    func(command *cobra.Command, arguments []string) error { return port.release(command, arguments[0]) },
-	})
+	}, newAddCommand(&port), newDrainCommand(&port))
 	return command
 }
 
-func (p *adminPort) release(command *cobra.Command, name string) error {
+func newAddCommand(port *adminPort) *cobra.Command {
+	return &cobra.Command{
+		Use:   "add DIR",
+		Short: "Give a running broker another data directory",
+		Long: `Open another data directory, which is created if it is missing. New partitions are placed there
+too, and so are those that 'sluice directory drain' moves.
+
+DIR is a path on the broker's machine. Add it to the broker's --data-dir as well: a broker that
+starts without it cannot serve its partitions.`,
+		Example: "  sluice directory add /srv/c",
+		Args:    program.Arguments("DIR"),
+		RunE: func(command *cobra.Command, arguments []string) error {
+			added, err := port.change(command.Context(), "/v1/directories", arguments[0])
+			if err != nil {
+				return err
+			}
+			tell(command, "Add --data-dir %s to the broker's flags or its config file before its next start.", arguments[0])
+			return port.print(command.OutOrStdout(), added)
+		},
+	}
+}
+
+// change asks for something to be done to a directory, and gives that directory as it is afterwards.
+func (p *adminPort) change(ctx context.Context, path, name string) (directories, error) {
+	if name == "" {
+		return nil, program.Usagef("DIR is empty")
+	}
 	body, err := json.Marshal(map[string]string{"name": name})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var listed directories
-	err = p.call(command.Context(), http.MethodPost, "/v1/directories/release", body, &listed)
+	err = p.call(ctx, http.MethodPost, path, body, &listed)
 	if refusal, _ := errors.AsType[problem](err); refusal.Code == "unknown_directory" {
-		return fmt.Errorf("%w: write it as 'sluice directory list' shows it", err)
+		return nil, fmt.Errorf("%w: write it as 'sluice directory list' shows it", err)
 	}
+	return listed.only(name), err
+}
+
+func (all directories) only(name string) directories {
+	return slices.DeleteFunc(all, func(d verbatim[directory]) bool { return d.fields.Name != name })
+}
+
+func (p *adminPort) release(command *cobra.Command, name string) error {
+	listed, err := p.change(command.Context(), "/v1/directories/release", name)
 	if err != nil {
 		return err
 	}
-	listed = slices.DeleteFunc(listed, func(d verbatim[directory]) bool { return d.fields.Name != name })
 	err = p.print(command.OutOrStdout(), listed)
 	for _, d := range listed {
 		if fence := cmp.Or(d.fields.WriteFence, d.fields.ReadFence); fence != "" {

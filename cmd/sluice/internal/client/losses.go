@@ -1,6 +1,7 @@
 package client
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/cmd/internal/terminal"
+	"github.com/sluice/sluice/internal/meta"
 )
 
 // loss is an entry of the ledger.
@@ -34,7 +36,31 @@ func (l ledger) tables() []*terminal.Table {
 		table.Row(loss.Topic, loss.Partition, loss.FirstOffset, loss.LastOffset, loss.RecordsMax, loss.Cause,
 			timestamp(loss.From), timestamp(loss.To))
 	}
-	return []*terminal.Table{table}
+	legend := terminal.NewTable("CAUSE", "MEANING")
+	for _, cause := range causes {
+		if slices.ContainsFunc(l, func(entry verbatim[loss]) bool { return entry.fields.Cause == string(cause.name) }) {
+			legend.Row(cause.name, cause.meaning)
+		}
+	}
+	return []*terminal.Table{table, legend}
+}
+
+var causes = []struct {
+	name    meta.Cause
+	meaning string
+}{
+	{meta.UncleanStop, "the broker died while records could be acknowledged and not yet synced"},
+	{meta.Damage, "records in a data directory were corrupt, unreadable or missing"},
+	{meta.TierDamage, "an object in the tier was corrupt or missing, and no local copy was left"},
+	{meta.Restored, "a restore skipped these offsets; only records that were not yet uploaded are lost"},
+}
+
+func causesHelp() string {
+	help := "Causes:"
+	for _, cause := range causes {
+		help += fmt.Sprintf("\n  %-14s%s", cause.name, cause.meaning)
+	}
+	return help
 }
 
 // timestamp is a time that --from and --to accept.
@@ -50,9 +76,11 @@ func newLossesCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "losses [TOPIC...]",
 		Short: "List the records that a crash or damage may have cost",
-		Long: `List the loss ledger: every range of offsets that an unclean stop or damage left without
+		Long: `List the loss ledger: every range of offsets that a crash, damage or a restore left without
 readable records. RECORDS-MAX is the most records that the range can have held, and it may
-have held none. To repair a loss, send again what was produced between FROM and TO.`,
+have held none. To repair a loss, send again what was produced between FROM and TO.
+
+` + causesHelp(),
 		Example: `  sluice losses
   sluice losses logs --admin 127.0.0.1:9644 --json`,
 		RunE: func(command *cobra.Command, topics []string) error {

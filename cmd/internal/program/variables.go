@@ -1,0 +1,33 @@
+package program
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+)
+
+// ReadVariable sets a flag that was not given from its SLUICE_ variable, if that is set. A list
+// has commas between its values.
+func ReadVariable(flag *pflag.Flag) error {
+	name := "SLUICE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+	text := os.Getenv(name)
+	if text == "" || flag.Changed {
+		return nil
+	}
+	values := []string{text}
+	if _, list := flag.Value.(pflag.SliceValue); list {
+		values = strings.Split(text, ",")
+		for i := range values {
+			values[i] = strings.TrimSpace(values[i])
+		}
+	}
+	for _, value := range values {
+		if err := flag.Value.Set(value); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	flag.Changed = true
+	return nil
+}
