@@ -20,6 +20,7 @@ import (
 	"github.com/sluice/sluice/cmd/internal/brokerprocess"
 	"github.com/sluice/sluice/cmd/internal/kafkaclient"
 	"github.com/sluice/sluice/cmd/internal/program"
+	"github.com/sluice/sluice/internal/s3test"
 )
 
 // patience ends a step that hangs. It says nothing about how fast a step should be.
@@ -32,6 +33,11 @@ func TestMain(m *testing.M) {
 	if buildDirectory, err = os.MkdirTemp("", "sluice-test-"); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
+	}
+	// Every child inherits these, so none can reach for a developer's own account.
+	for _, variable := range s3test.Environment() {
+		name, value, _ := strings.Cut(variable, "=")
+		_ = os.Setenv(name, value)
 	}
 	status := m.Run()
 	_ = os.RemoveAll(buildDirectory)
@@ -48,14 +54,14 @@ var buildOnce = sync.OnceValues(func() (string, error) {
 })
 
 // binary is the path of the real sluice, built by the first test that asks.
-func binary(t *testing.T) string {
+func binary(t testing.TB) string {
 	t.Helper()
 	path, err := buildOnce()
 	require.NoError(t, err)
 	return path
 }
 
-func patiently(t *testing.T) context.Context {
+func patiently(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	return ctx
@@ -68,7 +74,7 @@ type outcome struct {
 }
 
 // execute runs any program to its end.
-func execute(t *testing.T, input, path string, arguments ...string) outcome {
+func execute(t testing.TB, input, path string, arguments ...string) outcome {
 	t.Helper()
 	var out, messages bytes.Buffer
 	command := exec.CommandContext(patiently(t), path, arguments...)
@@ -81,14 +87,14 @@ func execute(t *testing.T, input, path string, arguments ...string) outcome {
 }
 
 // succeeded returns the standard output of a program that must have exited with status 0.
-func (o outcome) succeeded(t *testing.T) string {
+func (o outcome) succeeded(t testing.TB) string {
 	t.Helper()
 	require.Equal(t, program.Succeeded, o.status, o.messages)
 	return o.out
 }
 
 // failed returns the one line with which sluice must have explained that status.
-func (o outcome) failed(t *testing.T, status int) string {
+func (o outcome) failed(t testing.TB, status int) string {
 	t.Helper()
 	require.Equal(t, status, o.status, o.messages)
 	require.Regexp(t, `^sluice: [^\n]+\n$`, o.messages)
@@ -99,12 +105,12 @@ func (o outcome) failed(t *testing.T, status int) string {
 // killed when the test ends.
 type broker struct {
 	*brokerprocess.Sluice
-	t         *testing.T
+	t         testing.TB
 	directory string
 	flags     []string
 }
 
-func startBroker(t *testing.T, flags ...string) *broker {
+func startBroker(t testing.TB, flags ...string) *broker {
 	t.Helper()
 	b := &broker{t: t, directory: filepath.Join(t.TempDir(), "data"), flags: flags}
 	b.listen(brokerprocess.AnyPort)
@@ -161,7 +167,7 @@ func (b *broker) client(options ...kgo.Opt) *kgo.Client {
 }
 
 // poll waits for records, and returns at most count of them.
-func poll(t *testing.T, client *kgo.Client, count int) []*kgo.Record {
+func poll(t testing.TB, client *kgo.Client, count int) []*kgo.Record {
 	t.Helper()
 	fetches := client.PollRecords(patiently(t), count)
 	require.NoError(t, fetches.Err())
@@ -169,7 +175,7 @@ func poll(t *testing.T, client *kgo.Client, count int) []*kgo.Record {
 }
 
 // decode reads what a command printed under --json.
-func decode[T any](t *testing.T, text string) (value T) {
+func decode[T any](t testing.TB, text string) (value T) {
 	t.Helper()
 	require.NoError(t, json.Unmarshal([]byte(text), &value), text)
 	return value
@@ -185,7 +191,7 @@ func logLines(count int) string {
 }
 
 // requireSameText keeps a failure readable, where require.Equal would print both texts.
-func requireSameText(t *testing.T, want, got string) {
+func requireSameText(t testing.TB, want, got string) {
 	t.Helper()
 	wantLines, gotLines := strings.SplitAfter(want, "\n"), strings.SplitAfter(got, "\n")
 	for i := range min(len(wantLines), len(gotLines)) {

@@ -21,7 +21,8 @@ const loadPartitions = 4
 
 // load is an idempotent producer that numbers the records of each partition from zero.
 type load struct {
-	t            *testing.T
+	t            testing.TB
+	topic        string
 	client       *kgo.Client
 	stopped      atomic.Bool
 	sending      sync.WaitGroup
@@ -33,7 +34,7 @@ type load struct {
 func numbered(number int) []byte { return fmt.Appendf(nil, "%0100d", number) }
 
 func startLoad(b *broker, topic string) *load {
-	l := &load{t: b.t, client: b.client(kgo.DefaultProduceTopic(topic), kgo.RequiredAcks(kgo.AllISRAcks()),
+	l := &load{t: b.t, topic: topic, client: b.client(kgo.DefaultProduceTopic(topic), kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.MaxBufferedRecords(200),
 		kgo.ProducerBatchMaxBytes(1024), kgo.StopProducerOnDataLossDetected())}
 	l.sending.Go(func() {
@@ -67,6 +68,21 @@ func (l *load) finish() {
 	require.NoError(l.t, l.client.Flush(patiently(l.t)))
 }
 
+// requireAllStored follows finish. Every record has been acknowledged by then, so the log holds those and no more.
+func (l *load) requireAllStored(b *broker) {
+	reader := b.client(kgo.ConsumeTopics(l.topic))
+	var read [loadPartitions][]int64
+	for left := int(l.acknowledged.Load()); left > 0; {
+		for _, record := range poll(l.t, reader, left) {
+			require.Equal(l.t, string(numbered(len(read[record.Partition]))), string(record.Value))
+			read[record.Partition] = append(read[record.Partition], record.Offset)
+			left--
+		}
+	}
+	require.Equal(l.t, l.offsets, read)
+	require.EqualValues(l.t, l.acknowledged.Load(), strings.Count(b.run("consume", l.topic), "\n"))
+}
+
 func TestTwentyKillsLoseNoAcknowledgedRecordOrCommit(t *testing.T) {
 	t.Parallel()
 	b := startBroker(t)
@@ -89,19 +105,7 @@ func TestTwentyKillsLoseNoAcknowledgedRecordOrCommit(t *testing.T) {
 		member.Close()
 	}
 	load.finish()
-
-	// Every record that was sent has been acknowledged by now, so the log holds those and no more.
-	reader := b.client(kgo.ConsumeTopics("orders"))
-	var read [loadPartitions][]int64
-	for left := int(load.acknowledged.Load()); left > 0; {
-		for _, record := range poll(t, reader, left) {
-			require.Equal(t, string(numbered(len(read[record.Partition]))), string(record.Value))
-			read[record.Partition] = append(read[record.Partition], record.Offset)
-			left--
-		}
-	}
-	require.Equal(t, load.offsets, read)
-	require.EqualValues(t, load.acknowledged.Load(), strings.Count(b.run("consume", "orders"), "\n"))
+	load.requireAllStored(b)
 	require.JSONEq(t, "[]", b.admin("losses", "--json"))
 }
 

@@ -102,6 +102,11 @@ func (p *Process) Kill() {
 func (p *Process) Stop() error {
 	p.Signal(syscall.SIGTERM)
 	defer time.AfterFunc(stopPatience, p.Kill).Stop()
+	return p.Wait()
+}
+
+// Wait returns nil once the process has exited with status 0.
+func (p *Process) Wait() error {
 	if <-p.exited; p.exit != nil {
 		return fmt.Errorf("%w: %s", p.exit, p.lastWords())
 	}
