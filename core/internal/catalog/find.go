@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -52,6 +53,9 @@ func (r *Reader) Find(t *env.Task, key meta.Key, bound Bound) (Location, bool, e
 		if err == nil {
 			err = s.among(meta.Shared, shared)
 		}
+		if err == nil {
+			err = s.amongLaterPages()
+		}
 		switch {
 		case errors.Is(err, ErrMoved):
 		case err != nil || !s.found:
@@ -75,6 +79,29 @@ type search struct {
 	best Location
 	// exact means that best is where the totals reach the bound, so that none can come before it.
 	found, exact bool
+	laterPages   []laterPage
+}
+
+// laterPage begins beyond the bound, so it matters only if no block is exact. Looking into each
+// as it is met would read most of the indexes under it.
+type laterPage struct {
+	chain   meta.TopicID
+	from    meta.Offset
+	entries []meta.Entry
+}
+
+func (s *search) amongLaterPages() error {
+	for !s.exact && len(s.laterPages) > 0 {
+		slices.SortStableFunc(s.laterPages, func(a, b laterPage) int { return cmp.Compare(a.from, b.from) })
+		page := s.laterPages[0]
+		if s.laterPages = s.laterPages[1:]; s.found && page.from >= s.best.From.End {
+			break
+		}
+		if err := s.among(page.chain, page.entries); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // among bisects, since entries are mostly in order of offset. A merge can add older blocks behind
@@ -120,6 +147,8 @@ func (s *search) probe(chain meta.TopicID, entry meta.Entry) (earlier, later boo
 	earlier = s.bound.ReachedBy(row.From)
 	switch {
 	case s.found && row.From.End >= s.best.From.End:
+	case entry.Height > 0 && earlier:
+		s.laterPages = append(s.laterPages, laterPage{chain, row.From.End, index.Entries})
 	case entry.Height > 0:
 		markPage.Hit()
 		err = s.among(chain, index.Entries)

@@ -4,6 +4,7 @@ package catalog
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/batch"
@@ -20,6 +21,8 @@ const (
 	triesMax = 3
 	// decodersMax leaves the other workers to live traffic, however much is being replayed.
 	decodersMax = 2
+	// failureKept is how long readers keep to a local copy after a read has failed.
+	failureKept = 20 * time.Second
 )
 
 var (
@@ -40,6 +43,9 @@ type Reader struct {
 	state  *meta.State
 	bucket *bucket.Bucket
 	cache  cache
+	// failure is that of the latest read, at the instant failed.
+	failure error
+	failed  env.Instant
 
 	decoders []*block.Decoder
 	decoding int
@@ -51,8 +57,26 @@ func NewReader(e env.Env, state *meta.State, b *bucket.Bucket, memoryBytes int64
 	return &Reader{env: e, state: state, bucket: b, cache: newCache(e.Clock, memoryBytes)}
 }
 
-// Failure is why the bucket is out of reach, or nil.
-func (r *Reader) Failure() error { return r.bucket.Failure() }
+// Failure is why the tier cannot be read just now, or nil. A bucket may answer and yet be of no
+// use: it takes puts but no gets, or is a folder that is not mounted.
+func (r *Reader) Failure() error {
+	if r.failure != nil && r.env.Clock.Now().Sub(r.failed) <= failureKept {
+		return r.failure
+	}
+	return r.bucket.Failure()
+}
+
+func (r *Reader) fail(cause error) error {
+	r.failure, r.failed = cause, r.env.Clock.Now()
+	return cause
+}
+
+// Forget drops the indexes and dictionaries in memory, so that reads show what the bucket has now.
+func (r *Reader) Forget() {
+	for r.cache.recent.Len() > 0 {
+		r.cache.remove(r.cache.recent.Back())
+	}
+}
 
 // MemoryBytes is what the reader holds now.
 func (r *Reader) MemoryBytes() int64 { return r.cache.held }
@@ -137,6 +161,7 @@ func (r *Reader) fetch(t *env.Task, name meta.ObjectName, part env.Range, editio
 		}
 		switch missing := errors.Is(err, env.ErrNotFound); {
 		case err == nil:
+			r.failure = nil
 			return nil
 		case missing && r.state.Catalog.Edition != edition:
 			markMoved.Hit()
@@ -146,10 +171,10 @@ func (r *Reader) fetch(t *env.Task, name meta.ObjectName, part env.Range, editio
 		}
 	}
 	if failure != nil {
-		return failure
+		return r.fail(failure)
 	}
 	if err := r.bucket.Check(t, r.state.Cluster); err != nil {
-		return fmt.Errorf("%s cannot be read, and the tier does not look like this cluster's: %s", name.Key(), err.Error())
+		return r.fail(fmt.Errorf("%s cannot be read, and the tier does not look like this cluster's: %s", name.Key(), err.Error()))
 	}
 	markDamaged.Hit()
 	r.env.Log.Error("an object in the tier is damaged or missing", "tier", r.bucket.Name(), "key", name.Key())
