@@ -69,6 +69,8 @@ func ReadBucket(t *env.Task, e env.Env, b *bucket.Bucket, load func() (*meta.Sta
 		if topic.Partition(meta.Index(index)) == nil {
 			return fmt.Errorf("topic %q has no partition %d", selection.Topic, index)
 		}
+	}
+	for _, index := range partitions {
 		if err := a.read(t, meta.Key{Topic: topic.ID, Index: meta.Index(index)}); err != nil {
 			return err
 		}
