@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/sluice/sluice/core"
-	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/sim/world"
 )
 
