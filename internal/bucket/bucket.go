@@ -3,7 +3,6 @@ package bucket
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -24,6 +23,8 @@ type Bucket struct {
 	// failure is that of the latest request, at the instant failed.
 	failure        error
 	failed, warned env.Instant
+	// Hushed keeps failures out of the log, while their caller reports them.
+	Hushed bool
 }
 
 // Requests counts what was asked of the store.
@@ -43,14 +44,14 @@ func (b *Bucket) Name() string { return b.objects.Name() }
 func (b *Bucket) Put(t *env.Task, key string, data []byte) error {
 	b.total.Puts++
 	b.folderOf(key).Puts++
-	return b.note("put", key, t.Do(func(done func(error)) { b.objects.Put(key, data, done) }))
+	return b.note(t.Do(func(done func(error)) { b.objects.Put(key, data, done) }))
 }
 
 // PutNew is Put, but fails with env.ErrExists if the key is taken.
 func (b *Bucket) PutNew(t *env.Task, key string, data []byte) error {
 	b.total.Puts++
 	b.folderOf(key).Puts++
-	return b.note("put", key, t.Do(func(done func(error)) { b.objects.PutNew(key, data, done) }))
+	return b.note(t.Do(func(done func(error)) { b.objects.PutNew(key, data, done) }))
 }
 
 // Get reads a part of an object. The zero range is all of it.
@@ -58,14 +59,14 @@ func (b *Bucket) Get(t *env.Task, key string, part env.Range) ([]byte, error) {
 	b.total.Gets++
 	b.folderOf(key).Gets++
 	data, err := env.Await(t, func(done func([]byte, error)) { b.objects.Get(key, part, done) })
-	return data, b.note("get", key, err)
+	return data, b.note(err)
 }
 
 // Delete removes an object, if it is there.
 func (b *Bucket) Delete(t *env.Task, key string) error {
 	b.total.Deletes++
 	b.folderOf(key).Deletes++
-	return b.note("delete", key, t.Do(func(done func(error)) { b.objects.Delete(key, done) }))
+	return b.note(t.Do(func(done func(error)) { b.objects.Delete(key, done) }))
 }
 
 // List visits the objects under prefix in order of key, until visit fails. Visit may wait.
@@ -73,7 +74,7 @@ func (b *Bucket) List(t *env.Task, prefix string, visit func(env.ObjectInfo) err
 	for token := ""; ; {
 		b.total.Lists++
 		page, err := env.Await(t, func(done func(env.Page, error)) { b.objects.List(prefix, token, done) })
-		if err := b.note("list", prefix, err); err != nil {
+		if err := b.note(err); err != nil {
 			return err
 		}
 		for _, object := range page.Objects {
@@ -87,22 +88,19 @@ func (b *Bucket) List(t *env.Task, prefix string, visit func(env.ObjectInfo) err
 	}
 }
 
-func (b *Bucket) note(operation, key string, err error) error {
+func (b *Bucket) note(err error) error {
 	if err == nil || errors.Is(err, env.ErrNotFound) || errors.Is(err, env.ErrExists) {
 		b.failure = nil
 	} else {
 		markOutage.Hit()
 		b.total.Failures++
 		b.failure, b.failed = err, b.env.Clock.Now()
-		if b.warned == 0 || b.failed.Sub(b.warned) >= time.Minute {
+		if !b.Hushed && (b.warned == 0 || b.failed.Sub(b.warned) >= time.Minute) {
 			b.warned = b.failed
 			b.env.Log.Warn("a request to the tier failed", "tier", b.Name(), "cause", err)
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("%s %s: %w", operation, key, err)
-	}
-	return nil
+	return err
 }
 
 // Failure is why the latest request failed, unless that is long enough ago to be worth another.

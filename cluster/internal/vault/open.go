@@ -21,6 +21,9 @@ func (v *Vault) Start(t *env.Task) error {
 	if attached && !v.config.Remote {
 		return errors.New("this cluster keeps records in a remote tier: give it with --tier")
 	}
+	// What ends the start is its error, and is to be said only once.
+	b.Hushed = true
+	defer func() { b.Hushed = false }()
 	var ended bell.Bell
 	var outcome *error
 	v.env.Tasks.Go(func(t *env.Task) {

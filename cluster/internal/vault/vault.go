@@ -155,7 +155,9 @@ func (v *Vault) fence(cause error) {
 	}
 	markFenced.Hit()
 	v.err = cause
-	v.env.Log.Error("the tier is no longer this cluster's, so it takes no more writes", "cause", cause)
+	if !v.config.Bucket.Hushed {
+		v.env.Log.Error("the tier is no longer this cluster's, so it takes no more writes", "cause", cause)
+	}
 	v.config.Fenced(cause)
 	v.release()
 }

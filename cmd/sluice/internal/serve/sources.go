@@ -3,32 +3,20 @@ package serve
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 	"github.com/spf13/pflag"
 
+	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/internal/textfile"
 )
 
 // readVariables sets each flag that was not given from its SLUICE_ variable, if that is set.
 func readVariables(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
-		name := "SLUICE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		text := os.Getenv(name)
-		if text == "" || flag.Changed || err != nil {
-			return
-		}
-		values := []string{text}
-		if isList(flag) {
-			values = strings.Split(text, ",")
-			for i := range values {
-				values[i] = strings.TrimSpace(values[i])
-			}
-		}
-		if failure := set(flag, values); failure != nil {
-			err = fmt.Errorf("%s: %w", name, failure)
+		if err == nil {
+			err = program.ReadVariable(flag)
 		}
 	})
 	return err
