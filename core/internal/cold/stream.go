@@ -46,9 +46,7 @@ type streams struct {
 	all     []*stream
 	readers map[source.Reader]*reader
 	// waiting lists the streams whose very next block has no room, longest first.
-	waiting []*stream
-	// crowded means that one of them is within its reader's share, so nobody may load ahead.
-	crowded          bool
+	waiting          []*stream
 	ticking, rousing bool
 }
 
@@ -64,8 +62,6 @@ type streamID struct {
 type reader struct {
 	streams int
 	claimed int64
-	// waits means that one of its streams does, so the others may not load ahead.
-	waits bool
 }
 
 // stream is one reader's way through one partition.
@@ -79,6 +75,8 @@ type stream struct {
 	claimed int64
 	touched env.Instant
 	err     error
+	// hungry means that its last read gave nothing.
+	hungry bool
 
 	// piece is planned for the offset planned, and has yet to find room.
 	piece                   *Piece
@@ -101,6 +99,7 @@ func (c *Cache) Read(request Request, reply *source.Reply) (records source.Recor
 		}
 	}
 	reply.Claim(records.Bytes)
+	s.hungry = records.Bytes == 0
 	c.seek(s, next)
 	c.pump(s)
 	return records, nil
@@ -187,10 +186,6 @@ func (c *Cache) unclaim(s *stream, from, to int) {
 // share is one reader's memory. A quarter of all is left for blocks that replies still hold.
 func (c *Cache) share() int64 { return c.config.MemoryBytes / 4 * 3 / int64(len(c.readers)) }
 
-func (c *Cache) exceedsShare(s *stream) bool {
-	return s.account.claimed > 0 && s.account.claimed+s.piece.cost() > c.share()
-}
-
 // pump claims blocks for a stream until it has its share.
 func (c *Cache) pump(s *stream) {
 	for !s.closed && !s.planning && s.err == nil {
@@ -209,13 +204,10 @@ func (c *Cache) pump(s *stream) {
 		case s.piece == nil || s.planned != next:
 			c.planFor(s, next)
 			return
-		case s.waits:
-			return // It keeps its place, or the order of a fetch's partitions would decide who starves.
-		case !c.fits(s.piece) || c.exceedsShare(s) || ahead && (c.crowded || s.account.waits):
-			if !ahead {
+		case !c.fits(s.piece) || s.account.claimed > 0 && s.account.claimed+s.piece.cost() > c.share() || ahead && len(c.waiting) > 0:
+			if !ahead && !s.waits {
 				markWaiting.Hit()
-				s.waits, s.account.waits, c.waiting = true, true, append(c.waiting, s)
-				c.crowded = c.crowded || !c.exceedsShare(s)
+				s.waits, c.waiting = true, append(c.waiting, s)
 			}
 			return
 		default:
@@ -239,8 +231,10 @@ func (c *Cache) planFor(s *stream, offset meta.Offset) {
 			case piece != nil || offset < s.at || offset > s.at && len(s.claims) == 0:
 				c.pump(s)
 			case offset == s.at:
-				s.err = err
-				s.origin.Loaded()
+				// A fetch that has all there is, and waits for more, would read that again for ever.
+				if s.err = err; s.hungry {
+					s.origin.Loaded()
+				}
 			}
 		})
 	})
@@ -254,11 +248,9 @@ func (c *Cache) rouse() {
 	c.rousing = true
 	c.env.Clock.After(0, func() {
 		waiting := c.waiting
-		c.rousing, c.crowded, c.waiting = false, false, nil
+		c.rousing, c.waiting = false, nil
 		for _, s := range waiting {
-			s.waits, s.account.waits = false, false
-		}
-		for _, s := range waiting {
+			s.waits = false
 			if len(s.claims) == 0 {
 				c.pump(s)
 			}
