@@ -37,11 +37,12 @@ type ring struct {
 	file           env.File
 	capacity, next int64
 	// queue is in the order of writing, and slots in order of offset.
-	queue            []*slot
-	slotsMax         int
-	slots            map[meta.Key][]*slot
-	writes, failures int
-	broken           bool
+	queue    []*slot
+	slotsMax int
+	slots    map[meta.Key][]*slot
+	writing  []*slot
+	failures int
+	broken   bool
 }
 
 type slot struct {
@@ -105,11 +106,14 @@ func (r *ring) keep(key meta.Key, from, to meta.Offset, batches []batch.Batch) {
 	for _, b := range batches {
 		s.size += len(b)
 	}
-	if r.file == nil || r.writes == ringWritesMax || s.size == 0 || int64(env.RoundUp(s.size)) > r.capacity {
+	if r.file == nil || len(r.writing) == ringWritesMax || s.size == 0 || int64(env.RoundUp(s.size)) > r.capacity {
 		return
 	}
-	r.allot(s)
-	r.writes++
+	// A small ring can come round to a place whose write is still under way.
+	if r.allot(s); slices.ContainsFunc(r.writing, s.overlaps) {
+		return
+	}
+	r.writing = append(r.writing, s)
 	r.env.Tasks.Go(func(t *env.Task) {
 		var buffer []byte
 		t.Work(r.env.Workers, func() {
@@ -123,8 +127,12 @@ func (r *ring) keep(key meta.Key, from, to meta.Offset, batches []batch.Batch) {
 		if !r.broken {
 			r.written(s, t.Do(func(done func(error)) { r.file.Write([][]byte{buffer}, s.at, done) }))
 		}
-		r.writes--
+		r.writing = slices.DeleteFunc(r.writing, func(other *slot) bool { return other == s })
 	})
+}
+
+func (s *slot) overlaps(other *slot) bool {
+	return s.at < other.at+int64(other.size) && other.at < s.at+int64(s.size)
 }
 
 // allot gives a slot the next place, and forgets the oldest ones that are in its way.
