@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/sluice/sluice/core"
+	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/sim/world"
 )
 
@@ -148,6 +149,23 @@ func TestARecordIsLostOnlyIfBothCopiesAre(t *testing.T) {
 	s.spoil(keys[3], inBlock)
 	s.serves(orders, slices.Delete(values, 3, 4))
 	require.Equal(t, []int64{3, 3}, []int64{s.onlyLoss().FirstOffset, s.onlyLoss().LastOffset})
+}
+
+func TestADamagedSharedObjectIsNotTakenForAnExpiredOne(t *testing.T) {
+	s := newStory(t, withRemoteTier)
+	s.create(orders.topic, 1, tiered)
+	s.create("other", 1)
+	values := s.objectEach(orders, 3)
+	s.evict()
+	key := keyOf(meta.Shared, s.catalog().Chain(meta.Shared).Entries[0].ID)
+	mend := s.spoil(key, inIndex)
+	s.restart()
+	s.deleteTopic("other")
+	s.pass(20 * tierInterval)
+	require.NotNil(t, s.bucket.ReadObject(key))
+	mend()
+	s.restart()
+	s.serves(orders, values)
 }
 
 func TestALaggingReaderIsServedFromTheDiskWhileTheTierIsNotMounted(t *testing.T) {

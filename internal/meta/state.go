@@ -144,7 +144,9 @@ func (s *State) Partition(key Key) *Partition { return s.byID[key.Topic].Partiti
 
 // Deleted reports whether the topic once existed and was deleted. Only that allows its data
 // to be dropped: a topic that is merely unknown means that the metadata is incomplete.
-func (s *State) Deleted(id TopicID) bool { return s.byID[id] == nil && id.Serial() <= s.TopicsCreated }
+func (s *State) Deleted(id TopicID) bool {
+	return id != Shared && s.byID[id] == nil && id.Serial() <= s.TopicsCreated
+}
 
 // Broker returns nil if there is no such broker.
 func (s *State) Broker(id NodeID) *Broker {
