@@ -98,6 +98,7 @@ const verifiersMax = 8
 
 // Verify reads every block that is still kept.
 func (tier *Tier) Verify(t *env.Task) (blocks int, damaged []Damaged, err error) {
+	tier.reader.Forget()
 	partitions := tier.partitions.All()
 	together(t, tier.env.Tasks, verifiersMax, func(t *env.Task) {
 		for len(partitions) > 0 && err == nil && tier.err == nil {
