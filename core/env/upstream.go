@@ -16,13 +16,13 @@ type Upstreams interface {
 	Describe(source, topic string, done func(UpstreamTopic, error))
 	// Fetch reads different partitions of one topic, and waits for up to about half a second
 	// if none has anything new. It gives one result for each position, in the same order, or
-	// ErrNotFound if there is no such topic.
+	// ErrNotFound if there is no such topic. It may not wait if a partition fails.
 	//
 	// It takes about bytesMax from the source, as stored there, but at least one batch if there
 	// is any. Earlier positions may use all of that, so a caller should rotate them.
 	Fetch(source, topic string, from []UpstreamPosition, bytesMax int, done func([]UpstreamRecords, error))
 	// Groups gives the groups that have committed offsets for the topic, sorted by name. It
-	// fails rather than leave one out.
+	// fails if any of the source's brokers does.
 	Groups(source, topic string, done func([]UpstreamGroup, error))
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sluice/sluice/internal/units"
 	"github.com/sluice/sluice/sim/world/internal/sched"
+	"github.com/sluice/sluice/sim/world/internal/upstream"
 )
 
 // Errors with which a peer's connection ends.
@@ -70,6 +71,7 @@ type Network struct {
 	frames framePool
 	// frameBytes is each host's part of Stats.FrameBytes.
 	frameBytes map[string]int64
+	upstreams  upstream.Clusters
 }
 
 // path is one direction between two hosts.
@@ -166,6 +168,9 @@ func (n *Network) retransmit() {
 	}
 	n.stuck = nil
 }
+
+// Upstreams gives the other Kafka clusters that every host can reach, whatever its links.
+func Upstreams(n *Network) *upstream.Clusters { return &n.upstreams }
 
 // Boot lets a host answer again. It resets the connections that it has forgotten.
 func Boot(n *Network, host string) {
