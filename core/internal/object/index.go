@@ -156,7 +156,7 @@ func ReadIndex(end []byte, id meta.ObjectID) (*Index, error) {
 		row.Time = row.To.Time - wire.Get[meta.Timestamp](r)
 		row.At, row.Size, row.Decoded = wire.Get[int64](r), wire.Get[int64](r), wire.Get[int64](r)
 		row.Dictionary = meta.DecodeObjectID(r)
-		if row.At < 0 || row.Size <= 0 {
+		if row.At < 0 || row.Size <= 0 || row.At+row.Size < 0 || row.Decoded < 0 {
 			return nil, block.ErrDamaged
 		}
 		x.Rows = append(x.Rows, row)
@@ -164,7 +164,7 @@ func ReadIndex(end []byte, id meta.ObjectID) (*Index, error) {
 	for range r.Count() {
 		x.Entries = append(x.Entries, meta.DecodeEntry(r))
 	}
-	if r.Close() != nil {
+	if r.Close() != nil || !slices.IsSortedFunc(x.Rows, Row.Compare) || slices.ContainsFunc(x.Entries, func(e meta.Entry) bool { return e.IndexAt < 0 }) {
 		return nil, block.ErrDamaged
 	}
 	return x, nil
