@@ -36,18 +36,23 @@ type Location struct {
 	object.Row
 	Object  meta.ObjectName
 	edition uint64
+	// PassedOver means that the search could not see from Unseen on, for damage that is not yet in
+	// the ledger. It is set whether or not a block was found.
+	PassedOver bool
+	Unseen     meta.Offset
 }
 
 // Find gives the first block of a partition within bound. It passes over objects whose index is
 // damaged, so the block may begin after an offset that the tier should have.
-func (r *Reader) Find(t *env.Task, key meta.Key, bound Bound) (Location, bool, error) {
+func (r *Reader) Find(t *env.Task, key meta.Key, bound Bound) (at Location, found bool, err error) {
 	for {
 		placement := r.state.Partition(key)
 		if placement == nil || !bound.ReachedBy(placement.Tier.Totals) {
-			return Location{}, false, nil
+			return at, false, nil
 		}
 		catalog := &r.state.Catalog
-		s := search{reader: r, t: t, key: key, bound: bound, edition: catalog.Edition}
+		s := search{reader: r, t: t, key: key, bound: bound, edition: catalog.Edition, seen: bound.Offset}
+		end := placement.Tier.End
 		own, shared := catalog.Chain(key.Topic).Entries, catalog.Chain(meta.Shared).Entries
 		err := s.among(key.Topic, own)
 		if err == nil {
@@ -56,11 +61,18 @@ func (r *Reader) Find(t *env.Task, key meta.Key, bound Bound) (Location, bool, e
 		if err == nil {
 			err = s.amongLaterPages()
 		}
+		if s.found {
+			end = s.best.From.End
+		}
+		if unseen := placement.FirstKept(s.seen); err == nil && !s.exact && !at.PassedOver && unseen < end {
+			at.PassedOver, at.Unseen = true, unseen
+		}
 		switch {
 		case errors.Is(err, ErrMoved):
 		case err != nil || !s.found:
-			return Location{}, false, err
+			return at, false, err
 		case s.best.Time >= bound.Time:
+			s.best.PassedOver, s.best.Unseen = at.PassedOver, at.Unseen
 			return s.best, true, nil
 		default:
 			// The totals owe their time to an earlier record, so try the next block.
@@ -80,6 +92,8 @@ type search struct {
 	// exact means that best is where the totals reach the bound, so that none can come before it.
 	found, exact bool
 	laterPages   []laterPage
+	// seen is the end of the last block that is known to fall short of the bound.
+	seen meta.Offset
 }
 
 // laterPage begins beyond the bound, so it matters only if no block is exact. Looking into each
@@ -140,6 +154,9 @@ func (s *search) probe(chain meta.TopicID, entry meta.Entry) (earlier, later boo
 	}
 	rows := index.Of(s.key)
 	at := sort.Search(len(rows), func(i int) bool { return s.bound.ReachedBy(rows[i].To) })
+	if at > 0 {
+		s.seen = max(s.seen, rows[at-1].To.End)
+	}
 	if at == len(rows) {
 		return false, len(rows) > 0, nil
 	}
@@ -153,7 +170,7 @@ func (s *search) probe(chain meta.TopicID, entry meta.Entry) (earlier, later boo
 		markPage.Hit()
 		err = s.among(chain, index.Entries)
 	default:
-		s.best, s.found, s.exact = Location{row, meta.ObjectName{Chain: chain, ID: entry.ID}, s.edition}, true, !earlier
+		s.best, s.found, s.exact = Location{Row: row, Object: meta.ObjectName{Chain: chain, ID: entry.ID}, edition: s.edition}, true, !earlier
 	}
 	return earlier, false, err
 }
