@@ -47,6 +47,8 @@ type replay struct {
 	next   []int64
 	wait   time.Duration
 	asked  *exchange
+	// lap, unless it is zero, is the offset at which it begins again.
+	lap int64
 	// records counts all that it has got.
 	records int
 }
@@ -73,8 +75,11 @@ func (r *replay) poll() {
 	}
 	request := fetchRequest(0, r.places...)
 	request.MaxWaitMillis = int32(r.wait.Milliseconds())
-	for at, next := range r.next {
-		request.Topics[at].Partitions[0].FetchOffset = next
+	for at := range r.next {
+		if r.lap > 0 && r.next[at] >= r.lap {
+			r.next[at] = 0
+		}
+		request.Topics[at].Partitions[0].FetchOffset = r.next[at]
 	}
 	r.asked = r.client.send(request)
 }

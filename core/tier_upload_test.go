@@ -10,6 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/sluice/sluice/cluster"
+	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/units"
 	"github.com/sluice/sluice/sim/world"
 )
@@ -216,4 +218,52 @@ func TestTheLevelTierIsRefusedWithoutASecondCopy(t *testing.T) {
 	for _, level := range []string{"durability=tier", "visibility=tier"} {
 		s.expect(kerr.InvalidConfig, ask[*kmsg.CreateTopicsResponse](s.client, createRequest(orders.topic, 1, level)).Topics[0].ErrorCode)
 	}
+}
+
+func TestTenThousandSlowPartitionsMakeLessThanAPutASecond(t *testing.T) {
+	const topics, partitions, rounds, pause = 100, 100, 9, 10 * time.Second
+	s := newStory(t, withRemoteTier, func(s *story) {
+		s.config = cluster.DefaultConfig()
+		s.config.Listen, s.config.SegmentBytes, s.config.JournalBytes = "broker:9092", 4*units.MiB, 4*units.MiB
+	})
+	request := &kmsg.ProduceRequest{Version: 12, Acks: acksAll}
+	for n := range topics {
+		topic := kmsg.ProduceRequestTopic{Topic: fmt.Sprint("topic", n)}
+		s.create(topic.Topic, partitions)
+		for index := range int32(partitions) {
+			topic.Partitions = append(topic.Partitions, kmsg.ProduceRequestTopicPartition{Partition: index, Records: s.batch("heartbeat").Encode()})
+		}
+		request.Topics = append(request.Topics, topic)
+	}
+	before := s.bucket.Stats().Puts
+	for range rounds {
+		s.send(request).acked()
+		s.pass(pause)
+	}
+	require.Less(t, s.bucket.Stats().Puts-before, int64(rounds*pause/time.Second))
+	require.Len(t, s.catalog().Chain(meta.Shared).Entries, 2, "eight have been merged")
+}
+
+func TestABatchLargerThanEveryShareOfMemoryGoesThroughTheTier(t *testing.T) {
+	s := newStory(t, withRemoteTier, withCache, func(s *story) { s.config.SegmentBytes = 4 * units.MiB })
+	s.create(orders.topic, 1, tiered, "max.message.bytes=3000000")
+	values := []string{"before", s.randomValue(2500000), "after"}
+	for _, value := range values {
+		s.produce(orders, acksAll, value)
+	}
+	s.flushTier()
+	s.loseTheArray()
+	s.serves(orders, values)
+}
+
+func TestAGapInTheLedgerIsAGapInTheTier(t *testing.T) {
+	s := newStory(t, withRemoteTier, lazy)
+	resume := s.loseTwo()
+	want := s.readAll(orders)
+	want = append(want, s.objectEach(orders, 10)...) // Enough for a merge.
+	s.pass(5 * tierInterval)
+	s.loseTheArray()
+	s.serves(orders, want)
+	require.Equal(t, resume, s.records(s.fetchPatiently(orders, resume-1))[0].Offset)
+	require.Len(t, s.node.Losses(), 2, "the crash and the restore")
 }
