@@ -28,6 +28,8 @@ const (
 	LateWrite = objects.LateWrite
 	// ShortPage ends a page of a listing early, perhaps before its first key.
 	ShortPage = objects.ShortPage
+	// SlowRequest holds any request up on its way to the store.
+	SlowRequest = objects.SlowRequest
 )
 
 // ErrUnavailable is in the error of every request that a bucket failed.

@@ -73,57 +73,77 @@ func (h *History) Acknowledge(b *Batch, base Offset, life Life, only bool) {
 }
 
 // Fetched notes the batches that a fetch from offset gave, and returns the offset after them.
+// It goes by records, since the tier joins batches and may begin within one.
 func (h *History) Fetched(p *Partition, offset Offset, batches []kafkawire.Batch, life Life, last bool) Offset {
 	for _, read := range batches {
-		b := h.identify(p, read)
-		if b == nil {
-			return offset
+		if count := len(read.Records); count == 0 || read.Records[count-1].Offset < offset {
+			h.Violate(Intact, "a fetch of %s from %d gave a batch with no record from there on", p, offset)
 		}
-		_, level := p.Topic.weakest(b.Acks, b.sentAt, h.now())
-		placed := h.place(b, read.Records[0].Offset, level, life)
-		switch {
-		case placed.end() <= offset:
-			h.Violate(Intact, "a fetch of %s from %d gave a batch that ends at %d", p, offset, placed.end())
-		case placed.base > offset:
-			p.skipped = append(p.skipped, span{offset, placed.base})
-		}
-		if last {
-			placed.survived, placed.millis = true, nil
-			for _, record := range read.Records {
-				placed.millis = append(placed.millis, record.Millis)
+		for records := read.Records; len(records) > 0; {
+			b, first, count := h.identify(p, records)
+			if b == nil {
+				return offset
 			}
+			from := records[0].Offset
+			_, level := p.Topic.weakest(b.Acks, b.sentAt, h.now())
+			placed := h.place(b, from-Offset(first), level, life)
+			if from > offset {
+				p.skipped = append(p.skipped, span{offset, from})
+			}
+			if last {
+				placed.found(first, records[:count])
+			}
+			offset, records = max(offset, from+Offset(count)), records[count:]
 		}
-		offset = max(offset, placed.end())
 	}
 	return offset
+}
+
+// found takes what the last reading gave of the batch, from its record first on.
+func (p *placement) found(first int, records []kafkawire.Record) {
+	if p.millis == nil {
+		p.millis = slices.Repeat([]int64{-1}, len(p.Records))
+	}
+	for i, record := range records {
+		p.millis[first+i] = record.Millis
+	}
+	p.survived = p.survived || first+len(records) == len(p.Records)
 }
 
 // OutOfRange notes that a consumer was refused an offset that it had come to by reading.
 func (h *History) OutOfRange(p *Partition, offset Offset) { p.refused = append(p.refused, offset) }
 
-func (h *History) identify(p *Partition, read kafkawire.Batch) *Batch {
-	if len(read.Records) == 0 || len(read.Records[0].Value) < labelBytes {
-		h.Violate(Intact, "%s gave a batch with nothing that was sent", p)
-		return nil
+// identify gives the batch that the records begin with, which of its records is the first of
+// them, and how many follow in a row.
+func (h *History) identify(p *Partition, records []kafkawire.Record) (b *Batch, first, count int) {
+	label, from := records[0].Value, records[0].Offset
+	if len(label) < labelBytes {
+		h.Violate(Intact, "%s gave at %d a record with nothing that was sent", p, from)
+		return nil, 0, 0
 	}
-	base, id := read.Records[0].Offset, binary.BigEndian.Uint32(read.Records[0].Value)
-	if int(id) >= len(h.batches) || h.batches[id].Partition != p || len(h.batches[id].Records) != len(read.Records) {
-		h.Violate(Intact, "%s gave at %d a batch that was not sent to it", p, base)
-		return nil
+	id, first := int(binary.BigEndian.Uint32(label)), int(binary.BigEndian.Uint32(label[4:]))
+	if id >= len(h.batches) || h.batches[id].Partition != p || first >= len(h.batches[id].Records) {
+		h.Violate(Intact, "%s gave at %d a record that was not sent to it", p, from)
+		return nil, 0, 0
 	}
-	for i, sent := range h.batches[id].Records {
-		got := read.Records[i]
-		if !bytes.Equal(got.Value, sent.Value) || got.Offset != base+Offset(i) || !p.Topic.AppendTime && got.Millis != sent.Millis {
+	b = h.batches[id]
+	count = min(len(records), len(b.Records)-first)
+	for i, got := range records[:count] {
+		sent := b.Records[first+i]
+		if !bytes.Equal(got.Value, sent.Value) || got.Offset != from+Offset(i) || !p.Topic.AppendTime && got.Millis != sent.Millis {
 			h.Violate(Intact, "%s gave at %d a record that differs from the one sent", p, got.Offset)
-			return nil
+			return nil, 0, 0
 		}
 	}
-	return h.batches[id]
+	return b, first, count
 }
 
 func (h *History) place(b *Batch, base Offset, level Level, life Life) *placement {
 	for _, known := range b.places {
 		if known.base == base {
+			if h.lives[known.life].generation != h.lives[life].generation {
+				level = OnceTiered // Only the bucket can have brought it through the restore.
+			}
 			known.level, known.life = max(known.level, level), min(known.life, life)
 			return known
 		}
@@ -131,7 +151,7 @@ func (h *History) place(b *Batch, base Offset, level Level, life Life) *placemen
 	p, placed := b.Partition, &placement{Batch: b, base: base, level: level, life: life, seenAt: h.now()}
 	at := sort.Search(len(p.placed), func(i int) bool { return p.placed[i].base > base })
 	for _, other := range p.placed[max(at-1, 0):min(at+1, len(p.placed))] {
-		if other.base < placed.end() && base < other.end() {
+		if other.base < placed.end() && base < other.end() && !p.Topic.undone {
 			h.Violate(Unique, "%s has batch %d at %d to %d, and batch %d at %d to %d", p, other.id, other.base, other.end()-1, b.id, base, placed.end()-1)
 		}
 	}

@@ -52,6 +52,14 @@ const (
 	Committed Check = "committed"
 	// Metadata: topics that were created or deleted stay so.
 	Metadata Check = "metadata"
+	// Tiered: what was acknowledged or shown at the level tier, or before a flush, outlives the array.
+	Tiered Check = "tiered"
+	// Archived: the tier gives back all that it was given, and nothing blames damage there.
+	Archived Check = "archived"
+	// Fenced: a node whose bucket has been restored elsewhere secures nothing more.
+	Fenced Check = "fenced"
+	// Swept: expired and deleted data, and orphans, leave the bucket.
+	Swept Check = "swept"
 	// Recovers: a node that has served once starts again, even on a full disk.
 	Recovers Check = "recovers"
 	// Progress: once faults stop, everything finishes, and deleted data leaves the disk.
@@ -59,46 +67,51 @@ const (
 )
 
 // Fault is a kind of fault that excuses some check. Crashes of any kind, the network's faults,
+// failed or late requests to a bucket, anything that befalls the cache directory, a restore,
 // a failed member of an array and damage to an index or to one copy in a journal excuse none.
 type Fault string
 
 // The faults. One counts only if it really struck.
 const (
-	FailedCall    Fault = "failed read or call"
-	FailedWrite   Fault = "failed write or sync"
-	FullDisk      Fault = "full disk"
-	Stall         Fault = "stall"
-	ClockError    Fault = "clock error"
-	Damage        Fault = "damage to a segment"
-	DamagedTail   Fault = "damage to a frame with no witness"
-	DamagedGroups Fault = "damage to both copies of the groups' offsets"
-	DamagedMaster Fault = "damage to both copies of the metadata"
-	LostIdentity  Fault = "loss of every copy of a store's identity"
-	LyingDevice   Fault = "ignored sync"
-	LostArray     Fault = "loss of the array"
+	FailedCall     Fault = "failed read or call"
+	FailedWrite    Fault = "failed write or sync"
+	FullDisk       Fault = "full disk"
+	Stall          Fault = "stall"
+	ClockError     Fault = "clock error"
+	Damage         Fault = "damage to a segment"
+	DamagedTail    Fault = "damage to a frame with no witness"
+	DamagedGroups  Fault = "damage to both copies of the groups' offsets"
+	DamagedMaster  Fault = "damage to both copies of the metadata"
+	LostIdentity   Fault = "loss of every copy of a store's identity"
+	LyingDevice    Fault = "ignored sync"
+	LostArray      Fault = "loss of the array with no restore"
+	DamagedTier    Fault = "damage to an object"
+	DamagedRestore Fault = "restore after damage to an object"
 )
 
 var (
 	damaged = []Check{Synced, Written, Capped, Prompt, Undamaged, Quiet, Sequenced}
 	// silent is for loss that the broker cannot know of, after which it may use offsets again.
 	silent     = slices.Concat(damaged, []Check{Reported, Dated, Unique, Ordered, Retained})
-	everything = slices.Concat(silent, []Check{Found, Committed, Metadata, Recovers, Progress})
+	everything = slices.Concat(silent, []Check{Found, Committed, Metadata, Recovers, Progress, Tiered, Archived, Swept})
 )
 
-// waivers is all that a fault may excuse. Nothing excuses Intact, Memory or Unreadable.
+// waivers is all that a fault may excuse. Nothing excuses Intact, Memory, Unreadable or Fenced.
 var waivers = map[Fault][]Check{
-	FailedCall:    {Recovers},
-	FailedWrite:   {Written, Prompt, Quiet, Recovers},
-	FullDisk:      {Quiet},
-	Stall:         {Prompt},
-	ClockError:    {Dated},
-	Damage:        damaged,
-	DamagedTail:   silent,
-	DamagedGroups: {Committed},
-	DamagedMaster: everything,
-	LostIdentity:  {Recovers, Progress},
-	LyingDevice:   everything,
-	LostArray:     everything,
+	FailedCall:     {Recovers},
+	FailedWrite:    {Written, Prompt, Quiet, Recovers},
+	FullDisk:       {Quiet},
+	Stall:          {Prompt},
+	ClockError:     {Dated},
+	Damage:         damaged,
+	DamagedTail:    silent,
+	DamagedGroups:  {Committed},
+	DamagedMaster:  everything,
+	LostIdentity:   {Recovers, Progress},
+	LyingDevice:    everything,
+	LostArray:      everything,
+	DamagedTier:    {Archived, Swept, Dated},
+	DamagedRestore: {Committed},
 }
 
 // Violation is a broken promise.

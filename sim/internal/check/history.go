@@ -21,6 +21,8 @@ type History struct {
 	ledger  []core.Loss
 	groups  map[string]*Group
 
+	tier tier
+
 	directories int
 	cap         flush.Cap
 	producerIDs map[int64]bool
@@ -61,6 +63,8 @@ type life struct {
 	// partial means that it began with a store that it could not open. For that store, the life
 	// before it has yet to be recovered from.
 	partial bool
+	// generation counts the restores before it.
+	generation int
 }
 
 // Life is the one that is serving, or the next to serve.
@@ -75,10 +79,12 @@ func (h *History) Life() Life {
 // that a store is out of use.
 func (h *History) Ready(ledger []core.Loss, partial bool) {
 	unclean := slices.ContainsFunc(h.unrecovered(), func(l life) bool { return l.ending != Stopped })
-	if len(h.lives) > 0 && !unclean && len(ledger) > len(h.ledger) {
+	if h.tier.restored {
+		h.takeStock(ledger)
+	} else if len(h.lives) > 0 && !unclean && slices.ContainsFunc(ledger[min(len(h.ledger), len(ledger)):], isLocal) {
 		h.Violate(Quiet, "a clean stop added %+v to the ledger", ledger[len(h.ledger)])
 	}
-	h.lives = append(h.lives, life{partial: partial})
+	h.lives = append(h.lives, life{partial: partial, generation: h.Generation()})
 	h.Ledger(ledger)
 }
 

@@ -23,7 +23,7 @@ func (h *History) Judge() {
 			}
 		}
 		if topic.Stores > 0 {
-			h.judgeCap(lost, topic.widestCap(), topic.Stores)
+			h.judgeCap(lost, topic.widestCap(), topic.Stores*(1+h.tier.drains))
 		} else {
 			shared = append(shared, lost...)
 		}
@@ -61,23 +61,26 @@ func (h *History) covered(p *Partition, offsets span) bool {
 	return true
 }
 
-// judgeLosses returns what clients knew of and the last reading did not find.
+// judgeLosses returns what clients knew of, the last reading did not find, and a store has lost.
 func (h *History) judgeLosses(p *Partition) (lost []*placement) {
 	for _, placed := range p.placed {
 		if placed.survived || placed.end() <= p.start && !h.covered(p, span{placed.base, placed.end()}) {
 			continue
 		}
-		lost = append(lost, placed)
 		h.Lost += int64(len(placed.Records))
+		p.skipped = append(p.skipped, span{placed.base, placed.end()})
+		if h.judgeTierLoss(placed) {
+			continue
+		}
+		lost = append(lost, placed)
 		switch ending := h.lives[placed.life].ending; {
-		case placed.level == OnceSynced:
+		case placed.level >= OnceSynced:
 			h.Violate(Synced, "%s lost the batch at %d, which was synced", p, placed.base)
 		case ending <= Stopped:
 			h.Violate(Written, "%s lost the batch at %d without a crash", p, placed.base)
 		case ending == Killed && placed.level == OnceWritten:
 			h.Violate(Written, "%s lost the batch at %d, which was written, when only the process was killed", p, placed.base)
 		}
-		p.skipped = append(p.skipped, span{placed.base, placed.end()})
 	}
 	for _, offsets := range p.skipped {
 		if offsets.first = max(offsets.first, p.start); !h.covered(p, offsets) {
@@ -98,7 +101,11 @@ func (h *History) judgeLedger(p *Partition) {
 		return level < OnceSynced
 	})
 	for _, entry := range h.entriesOf(p) {
-		if entry.Cause != "unclean_stop" || syncedOnly {
+		switch {
+		case entry.Cause == tierDamage:
+			h.Violate(Archived, "the ledger has %+v", entry)
+		case entry.Cause == restore && h.Generation() > 0:
+		case entry.Cause != "unclean_stop" || syncedOnly:
 			h.Violate(Undamaged, "the ledger has %+v (only synced traffic: %t)", entry, syncedOnly)
 		}
 		var records int64

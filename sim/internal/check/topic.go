@@ -17,9 +17,10 @@ const (
 	InMemory
 	OnceWritten
 	OnceSynced
+	OnceTiered
 )
 
-func (l Level) String() string { return [...]string{"acks", "memory", "written", "synced"}[l] }
+func (l Level) String() string { return [...]string{"acks", "memory", "written", "synced", "tier"}[l] }
 
 // Promise is those of a topic's settings that can change while it is in use.
 type Promise struct {
@@ -42,6 +43,10 @@ type Topic struct {
 	Doomed, Deleted bool
 
 	terms []term
+	// flushed is how many partitions it had before the last flush of the tier. Undone means that a
+	// restore has taken some, whose offsets then mean nothing.
+	flushed int
+	undone  bool
 }
 
 // term is a time during which a promise may have been in force.
@@ -71,7 +76,7 @@ func (h *History) Propose(topic *Topic, promise Promise) (confirm func()) {
 
 // weakest gives the least that can have been promised of a batch sent at from and seen at until.
 func (t *Topic) weakest(acks int16, from, until time.Duration) (acknowledged, shown Level) {
-	acknowledged, shown = OnceSynced, OnceSynced
+	acknowledged, shown = OnceTiered, OnceTiered
 	for _, term := range t.terms {
 		if term.from > until || term.until < from {
 			continue

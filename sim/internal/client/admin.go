@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -43,13 +44,13 @@ func (a admin) run() {
 
 // change makes one try at a change, and reports whether it has taken effect. Already is the error
 // that an earlier try of the same change explains.
-func change[R kmsg.Response](a admin, request kmsg.Request, already *kerr.Error, codeOf func(R) int16) bool {
+func change[R kmsg.Response](a admin, topic *check.Topic, request kmsg.Request, already *kerr.Error, codeOf func(R) int16) bool {
 	response, _, ok := ask[R](a.actor, request)
 	if !ok {
 		return false
 	}
 	code := codeOf(response)
-	if already != nil && code == already.Code || a.expect(check.Metadata, kmsg.NameForKey(request.Key()), code, kerr.KafkaStorageError, kerr.NotLeaderForPartition) {
+	if already != nil && code == already.Code || topic.Deleted || a.expect(check.Metadata, kmsg.NameForKey(request.Key()), code, kerr.KafkaStorageError, kerr.NotLeaderForPartition) {
 		return true
 	}
 	a.backOff()
@@ -74,7 +75,7 @@ func (a admin) create() {
 	}
 	a.world.Tracef(a.name, "creates %s with %d partitions and %v", topic.Name, count, settings)
 	for request := (&kmsg.CreateTopicsRequest{Version: a.version(0, 7), Topics: []kmsg.CreateTopicsRequestTopic{asked}}); len(topic.Partitions) == 0; {
-		if change(a, request, kerr.TopicAlreadyExists, func(r *kmsg.CreateTopicsResponse) int16 { return r.Topics[0].ErrorCode }) {
+		if change(a, topic, request, kerr.TopicAlreadyExists, func(r *kmsg.CreateTopicsResponse) int16 { return r.Topics[0].ErrorCode }) {
 			topic.Grow(count)
 		}
 	}
@@ -114,6 +115,10 @@ func (a admin) promise(topic *check.Topic, settings *[]setting) check.Promise {
 	if a.r.Chance(a.mix.Workload.Settings) {
 		promise.Visibility = mix.OneOf(a.r, check.OnceWritten, check.OnceSynced)
 	}
+	if a.history.IsRemote() && a.r.Chance(a.mix.Workload.Tiered) {
+		*mix.OneOf(a.r, &promise.Durability, &promise.Durability, &promise.Visibility) = check.OnceTiered
+	}
+	*settings = append(*settings, a.localRetention(topic)...)
 	*settings = append(*settings, setting{"durability", promise.Durability.String()}, setting{"visibility", promise.Visibility.String()})
 	if topic.Stores > 0 {
 		promise.Cap = a.r.Cap()
@@ -121,6 +126,19 @@ func (a admin) promise(topic *check.Topic, settings *[]setting) check.Promise {
 			setting{"buffer.bytes", mix.OneOf(a.r, "0", "16KiB", "64KiB")})
 	}
 	return promise
+}
+
+// localRetention never exceeds the topic's total retention, which would be refused.
+func (a admin) localRetention(topic *check.Topic) []setting {
+	millis, bytes := int64(-2), int64(-2)
+	switch {
+	case !a.r.Chance(a.mix.Workload.Evicting):
+	case a.r.Chance(0.5):
+		millis = a.r.Duration(100*time.Millisecond, cmp.Or(topic.Retention, 20*time.Second)).Milliseconds()
+	default:
+		bytes = int64(a.r.Size(1, int(cmp.Or(topic.RetentionBytes, 64*units.KiB))))
+	}
+	return []setting{{"local.retention.ms", strconv.FormatInt(millis, 10)}, {"local.retention.bytes", strconv.FormatInt(bytes, 10)}}
 }
 
 func (a admin) alter(p *check.Partition) {
@@ -132,7 +150,7 @@ func (a admin) alter(p *check.Partition) {
 	}
 	a.world.Tracef(a.name, "alters %s to %v", p.Topic.Name, settings)
 	request := &kmsg.IncrementalAlterConfigsRequest{Version: a.version(0, 1), Resources: []kmsg.IncrementalAlterConfigsRequestResource{asked}}
-	if change(a, request, nil, func(r *kmsg.IncrementalAlterConfigsResponse) int16 { return r.Resources[0].ErrorCode }) {
+	if change(a, p.Topic, request, nil, func(r *kmsg.IncrementalAlterConfigsResponse) int16 { return r.Resources[0].ErrorCode }) {
 		confirm()
 	}
 }
@@ -149,7 +167,7 @@ func (a admin) replace(p *check.Partition) {
 func (a admin) delete(topic *check.Topic) {
 	a.world.Tracef(a.name, "deletes %s", topic.Name)
 	for topic.Doomed = true; !topic.Deleted; {
-		topic.Deleted = change(a, &kmsg.DeleteTopicsRequest{Version: a.version(0, 5), TopicNames: []string{topic.Name}},
+		topic.Deleted = change(a, topic, &kmsg.DeleteTopicsRequest{Version: a.version(0, 5), TopicNames: []string{topic.Name}},
 			kerr.UnknownTopicOrPartition, func(r *kmsg.DeleteTopicsResponse) int16 { return r.Topics[0].ErrorCode })
 	}
 }
@@ -158,7 +176,7 @@ func (a admin) grow(p *check.Partition) {
 	topic, count := p.Topic, len(p.Topic.Partitions)+1
 	request := &kmsg.CreatePartitionsRequest{Version: a.version(0, 3), Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: topic.Name, Count: int32(count)}}}
 	for count <= partitionsMax && len(topic.Partitions) < count {
-		if change(a, request, kerr.InvalidPartitions, func(r *kmsg.CreatePartitionsResponse) int16 { return r.Topics[0].ErrorCode }) {
+		if change(a, topic, request, kerr.InvalidPartitions, func(r *kmsg.CreatePartitionsResponse) int16 { return r.Topics[0].ErrorCode }) {
 			topic.Grow(count)
 		}
 	}

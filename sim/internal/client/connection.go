@@ -23,6 +23,8 @@ type connection struct {
 	frames       [][]byte
 	open, closed bool
 	correlation  kafkawire.Correlation
+	// generation counts the restores before it was made.
+	generation int
 }
 
 // call is a request that has been sent.
@@ -36,12 +38,13 @@ type call struct {
 
 // connect reports whether the actor has a connection, after making one if it must.
 func (a *actor) connect() bool {
-	if a.conn != nil && !a.conn.closed {
+	if a.conn != nil && !a.conn.closed && a.conn.generation == a.history.Generation() {
 		return true
 	}
-	c := new(connection)
+	a.hangUp()
+	c := &connection{generation: a.history.Generation()}
 	a.conn = c
-	c.peer = a.world.Network().Dial(a.name, mix.Address, world.PeerHandler{
+	c.peer = a.world.Network().Dial(a.name, a.broker+mix.Port, world.PeerHandler{
 		Connected: func() { c.open = true; a.rouse() },
 		Closed:    func(error) { c.closed = true; a.rouse() },
 		Data: func(data []byte) {
@@ -83,6 +86,10 @@ func receive[R kmsg.Response](a *actor, sent call) (response R, ok bool) {
 	c := sent.conn
 	if !a.until(requestTimeout, func() bool { return len(c.frames) > 0 || c.closed }) {
 		a.hangUp()
+	}
+	if c.generation != a.history.Generation() {
+		a.hangUp() // The history has already gone over to the restored node.
+		c.frames = nil
 	}
 	if len(c.frames) == 0 {
 		return response, false

@@ -53,7 +53,7 @@ func newConsumer(a *actor) *consumer {
 	if a.mix.Workload.Sluggish > 0 {
 		narrow := a.mix.Link
 		narrow.WindowBytes = sluggishWindowBytes
-		a.world.Network().SetLink(mix.Host, a.name, narrow)
+		a.world.Network().SetLink(a.broker, a.name, narrow)
 	}
 	return c
 }
@@ -66,7 +66,7 @@ func (c *consumer) run() {
 		case c.mix.Workload.Steady:
 		case c.r.Chance(0.02):
 			c.rest(c.r.Duration(10*time.Millisecond, 20*time.Second)) // It falls behind the tail cache.
-		case c.r.Chance(0.01) && len(c.cursors) > 0:
+		case (c.r.Chance(0.01) || c.mix.Workload.Rewinds && c.r.Chance(0.04)) && len(c.cursors) > 0:
 			mix.OneOf(c.r, c.cursors...).offset = -1
 		}
 	}

@@ -19,6 +19,8 @@ type Crowd struct {
 	history *check.History
 	mix     mix.Mix
 	tasks   *env.Tasks
+	// broker is the machine that the clients connect to.
+	broker string
 	// Hosts are those that the clients run on.
 	Hosts []string
 	// Acknowledged, if set, is called after each ack and each delivery.
@@ -32,8 +34,8 @@ type Crowd struct {
 }
 
 // Start sets the clients of a mix going.
-func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks) *Crowd {
-	c := &Crowd{world: w, history: history, mix: m, tasks: tasks}
+func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks, broker string) *Crowd {
+	c := &Crowd{world: w, history: history, mix: m, tasks: tasks, broker: broker}
 	c.spawn("admin", func(a *actor) { newAdmin(a).run() })
 	for i := range m.Workload.Producers {
 		c.spawn(fmt.Sprint("producer", i), func(a *actor) { newProducer(a).run() })
@@ -55,6 +57,9 @@ func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks) 
 	}
 	return c
 }
+
+// Redirect sends new connections to another machine.
+func (c *Crowd) Redirect(broker string) { c.broker = broker }
 
 // Stop has each client finish. Busy then names those that have yet to.
 func (c *Crowd) Stop() {

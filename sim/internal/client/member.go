@@ -42,6 +42,8 @@ type member struct {
 type identity struct {
 	id         string
 	generation int32
+	// restores counts those before it. One takes a group back to an earlier generation.
+	restores int
 }
 
 func newMember(a *actor) *member {
@@ -118,7 +120,7 @@ func (m *member) join() bool {
 		return false
 	}
 	m.id, m.generation = joined.MemberID, joined.Generation
-	if now := (identity{m.id, m.generation}); now != m.present {
+	if now := (identity{m.id, m.generation, m.history.Generation()}); now != m.present {
 		m.former, m.present = m.present, now
 	}
 	sync := &kmsg.SyncGroupRequest{Version: m.version(3, 4), Group: m.groupName, Generation: m.generation, MemberID: m.id, InstanceID: m.instance}

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"encoding/binary"
 	"slices"
 	"time"
 
@@ -120,11 +119,7 @@ func (p *producer) newBatch(to *check.Partition) *outgoing {
 	now, scatter := world.Epoch().Add(p.world.Now()).UnixMilli(), mix.OneOf[int64](p.r, 1, 1, 1, 20_000)
 	timeless := p.r.Chance(0.02)
 	for i := range records {
-		value := make([]byte, check.ValueBytesMin+p.r.IntN(w.ValueBytes))
-		for at := check.ValueBytesMin; at+8 <= len(value); at += 64 {
-			binary.LittleEndian.PutUint64(value[at:], p.r.Uint64())
-		}
-		records[i] = kafkawire.Record{Millis: now - p.r.Int64N(scatter), Value: value}
+		records[i] = kafkawire.Record{Millis: now - p.r.Int64N(scatter), Value: p.newValue()}
 		if timeless {
 			records[i].Millis = -1
 		}

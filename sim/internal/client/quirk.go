@@ -19,13 +19,13 @@ func (m *member) stutter(request kmsg.Request) {
 
 // haunt commits as the member that this one used to be, like a process that wakes from a pause.
 func (m *member) haunt() {
-	if m.former.id == "" || len(m.cursors) == 0 {
+	if m.former.id == "" || m.former.restores != m.history.Generation() || len(m.cursors) == 0 {
 		return
 	}
 	p := m.cursors[0].Partition
 	response, _, ok := ask[*kmsg.OffsetCommitResponse](m.actor, &kmsg.OffsetCommitRequest{Version: m.version(7, 9), Group: m.groupName,
 		Generation: m.former.generation, MemberID: m.former.id, InstanceID: m.instance, Topics: []kmsg.OffsetCommitRequestTopic{committing(p, 0, "stale")}})
-	if ok && response.Topics[0].Partitions[0].ErrorCode == 0 {
+	if ok && response.Topics[0].Partitions[0].ErrorCode == 0 && m.former.restores == m.history.Generation() {
 		m.history.Violate(check.Committed, "group %s took a commit from %+v, who had been replaced by %+v", m.groupName, m.former, m.present)
 	}
 }

@@ -17,16 +17,14 @@ import (
 	"github.com/sluice/sluice/sim/world"
 )
 
-// Host is the broker's machine, and Address where it listens.
-const (
-	Host    = "broker"
-	Address = Host + ":9092"
-)
+// Port is where a broker listens, on whichever machine it runs.
+const Port = ":9092"
 
 // Mix is one seed's run.
 type Mix struct {
 	Node     cluster.Config
 	Disks    []world.DiskConfig
+	Tier     Tier
 	Link     world.Link
 	Workers  world.Delay
 	Workload Workload
@@ -45,25 +43,24 @@ func Draw(source *rand.Rand) Mix {
 	for range OneOf(r, 1, 1, 1, 2) {
 		m.Disks = append(m.Disks, drawDisk(r))
 	}
+	drawTier(r, &m)
 	if r.Chance(themeChance) {
-		OneOf(r, backlog, backlog, tornWrites, tornWrites, killsAndCuts, killsAndCuts, killsAndCuts, failingArray, failingArray, crowdedGroups)(r, &m)
+		OneOf(r, backlog, backlog, tornWrites, tornWrites, killsAndCuts, killsAndCuts, killsAndCuts, failingArray, failingArray, crowdedGroups,
+			coldReaders, coldReaders, restores, restores, restores, busyJanitor, busyJanitor)(r, &m)
 	}
 	return m
 }
 
 // Light is a broker with one slow producer, one consumer and no faults.
 func Light(length time.Duration) Mix {
-	m := Mix{Node: cluster.DefaultConfig(), Disks: make([]world.DiskConfig, 1), Storm: length,
+	return Mix{Node: cluster.DefaultConfig(), Disks: make([]world.DiskConfig, 1), Storm: length,
 		Link: world.Link{Delay: world.Delay{Least: 100 * time.Microsecond}},
 		Workload: Workload{Topics: 1, Partitions: 4, Producers: 1, Consumers: 1, Members: 1, Batches: int(length / (100 * time.Millisecond)),
 			BatchRecords: 10, ValueBytes: 200, Burst: 1, Acks: []int16{1}, Steady: true}}
-	m.Node.Listen = Address
-	return m
 }
 
 func drawNode(r Dice) cluster.Config {
 	config := cluster.DefaultConfig()
-	config.Listen = Address
 	config.MemoryBytes = OneOf[int64](r, 1, 1, 2, 8) * units.MiB
 	config.SegmentBytes = OneOf[int64](r, 64, 128, 128, 256, 1024) * units.KiB
 	config.JournalBytes = OneOf[int64](r, 64, 128, 256) * units.KiB

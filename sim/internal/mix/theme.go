@@ -11,7 +11,7 @@ import (
 
 // A theme sets together the several things that one kind of bug needs, which independent draws
 // would hardly ever do. This is the share of seeds that have one.
-const themeChance = 0.35
+const themeChance = 0.5
 
 // backlog has consumers sit on their replies while the producers go through the tail cache.
 func backlog(r Dice, m *Mix) {
@@ -52,4 +52,28 @@ func crowdedGroups(r Dice, m *Mix) {
 	m.Node.MemoryBytes = OneOf[int64](r, 1, 1, 8, 1024) * units.MiB
 	w := &m.Workload
 	w.Members, w.Quirks, w.Keeper, w.Mob = 4, 0.3, true, true
+}
+
+// coldReaders sends nearly every read to the tier or the cache directory, and damages both.
+func coldReaders(r Dice, m *Mix) {
+	m.Node.MemoryBytes, m.Node.ColdLagBytes, m.Tier.Cache = units.MiB, 0, r.Chance(0.6)
+	w := &m.Workload
+	w.Consumers, w.Evicting, w.ValueBytes, w.Rewinds = 3, 0.7, max(w.ValueBytes, 200), true
+	m.Tier.Mishaps = append(SomeOf(r, 0.5, FailingCache, RottenCache, WipedCache, DamagedObject, MissingObject, Verify), Throttling)
+}
+
+// restores loses the array again and again, while acks and flushes wait for the tier.
+func restores(r Dice, m *Mix) {
+	m.Tier.Remote, m.Tier.RemoteFrom, m.Workload.Tiered = true, 0, 0.5
+	m.Tier.Mishaps = append(SomeOf(r, 0.4, LostReplies, LateWrites, SlowStore, Throttling, Drain), LostArray, TakeOver, Flush, FlushAndLoss)
+	m.Tier.Count = r.Size(3, 10)
+}
+
+// busyJanitor has merges, folds and sweeps race slow uploads.
+func busyJanitor(r Dice, m *Mix) {
+	m.Node.MemoryBytes, m.Node.TierInterval = units.MiB, r.Duration(20*time.Millisecond, 100*time.Millisecond)
+	m.Storm, m.Tier.Remote, m.Tier.RemoteFrom, m.Tier.Sweep = r.Duration(15*time.Second, 30*time.Second), true, 0, true
+	m.Tier.Mishaps = append(SomeOf(r, 0.5, LateWrites, LostReplies, ShortPages, CrashAtRequest), SlowStore)
+	w := &m.Workload
+	w.Evicting, w.Admin, w.Logs, w.ValueBytes = 1, true, r.Chance(0.5), max(w.ValueBytes, 200)
 }

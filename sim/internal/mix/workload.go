@@ -7,6 +7,8 @@ type Workload struct {
 	Topics, Partitions int
 	// Settings is the chance that a topic departs from each default.
 	Settings float64
+	// Evicting is the chance that it has a local retention, and Tiered that it asks for the level tier.
+	Evicting, Tiered float64
 
 	Producers int
 	// Batches is about how many they send in all, in bursts of up to Burst requests.
@@ -14,6 +16,8 @@ type Workload struct {
 	BatchRecords, ValueBytes int
 	Acks                     []int16
 	Codecs                   []kgo.CompressionCodecType
+	// Logs makes values that are like lines of a log, and so are worth a dictionary.
+	Logs bool
 	// Steady spaces the bursts evenly.
 	Steady bool
 
@@ -23,6 +27,8 @@ type Workload struct {
 	Admin, Rude bool
 	// Sluggish is the chance that a consumer leaves a reply in the broker's hands for a while.
 	Sluggish float64
+	// Rewinds has consumers go back to the start often.
+	Rewinds bool
 	// Static is the chance that a member has an instance id, and Quirks that it acts oddly.
 	Static, Quirks float64
 	// Keeper commits and deletes offsets without joining, and Mob presses on the groups' limits.
@@ -39,6 +45,7 @@ func drawWorkload(r Dice) Workload {
 		Consumers: r.IntN(3), Members: OneOf(r, 0, 0, 1, 3),
 		Admin: r.Chance(0.5), Rude: r.Chance(0.2), Sluggish: OneOf(r, 0, 0, 0.3),
 		Static: OneOf(r, 0, 0.3, 0.8), Quirks: OneOf(r, 0, 0.1, 0.4), Keeper: r.Chance(0.2), Mob: r.Chance(0.08), Linger: r.Chance(0.02),
+		Evicting: OneOf(r, 0, 0.5, 1), Tiered: OneOf(r, 0, 0, 0.3), Logs: r.Chance(0.15),
 	}
 	if r.Chance(0.1) {
 		w.Codecs = SomeOf(r, 0.4, kgo.CodecGzip, kgo.CodecSnappy, kgo.CodecLz4, kgo.CodecZstd)

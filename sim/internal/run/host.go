@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -21,38 +22,107 @@ const (
 	readyEventsMax = 10
 )
 
-// host keeps the broker running, as a service manager and an operator would.
+// host is one machine. It keeps a node running there, as a service manager and an operator would.
 type host struct {
 	*Run
 	r       mix.Dice
+	machine *world.Machine
+	// disks are the data directories. Folder is the default tier, and cache may be nil.
+	disks  []*drive
+	folder *world.Bucket
+	cache  *world.Disk
+	// ahead is the sum of the steps of its calendar.
+	ahead time.Duration
+
 	process *world.Process
 	node    *cluster.Node
-	// serving means ready and not stopping. Releasing counts the directories being released.
+	// serving means ready and not stopping. Opening counts the directories being released or added.
 	serving, hasServed bool
-	releasing          int
+	opening            int
 	failure            error
 	// recovering lasts from a start until its outcome.
 	recovering bool
+	// remote means that it is given the bucket, and replaced that it is not to be started again.
+	remote, replaced bool
 }
 
-func (h *host) idle() bool { return h.serving && h.releasing == 0 }
+// drive is a data directory and what it was made from.
+type drive struct {
+	*world.Disk
+	config world.DiskConfig
+	// abandoned means that a restore has left it behind.
+	abandoned bool
+}
+
+// addHost gives a machine with no data directories yet.
+func (r *Run) addHost(name string) *host {
+	h := &host{Run: r, r: mix.Dice{Rand: r.world.Rand("host " + name)}, machine: r.world.AddMachine(name), folder: r.addBucket(name+"-folder", mix.Folder())}
+	h.machine.SetWorkerDelay(r.mix.Workers)
+	if r.mix.Tier.Cache {
+		h.cache = h.machine.AddDisk("cache", world.DiskConfig{})
+	}
+	return h
+}
+
+func (h *host) addDisk(config world.DiskConfig) *drive {
+	d := &drive{Disk: h.machine.AddDisk(fmt.Sprint("disk", len(h.drives)), config), config: config}
+	h.disks, h.drives = append(h.disks, d), append(h.drives, d)
+	h.History.Directories(len(h.disks))
+	return d
+}
+
+func (h *host) idle() bool { return h.serving && h.opening == 0 }
+
+func (h *host) config() cluster.Config {
+	config := h.mix.Node
+	config.Listen = h.machine.Name() + mix.Port
+	return config
+}
 
 func (h *host) boot() {
+	if h.replaced {
+		return
+	}
 	h.noteDamage()
-	process := h.machine.Start()
-	node, err := cluster.NewNode(process.Env, h.mix.Node)
-	assert.NoError(err, "the mix is a valid configuration")
-	h.process, h.node, h.recovering = process, node, true
+	if !h.remote && h.mix.Tier.Remote && h.world.Now() >= h.mix.Tier.RemoteFrom {
+		// A start rightly fails if a bucket that is new to the node does not answer.
+		h.remote, h.hasServed = true, false
+	}
+	h.recovering = true
+	h.launch(h.started)
+	h.crashSoon(recoveryEventsMax)
+}
 
+func (h *host) launch(started func(error)) {
+	process := h.machine.Start()
+	node, err := cluster.NewNode(process.Env, h.config())
+	assert.NoError(err, "the mix is a valid configuration")
+	h.process, h.node = process, node
+
+	tier := cluster.Tier{Folder: process.Objects(h.folder)}
+	if h.remote {
+		tier.Remote = process.Objects(h.bucket)
+	}
+	if h.cache != nil {
+		tier.Cache = process.Disk(h.cache)
+	}
+	node.UseTier(tier)
 	var disks []env.Disk
-	for _, disk := range h.disks {
-		disks = append(disks, process.Disk(disk))
+	for _, d := range h.disks {
+		disks = append(disks, process.Disk(d.Disk))
 	}
 	if h.hasServed && h.r.Chance(0.5) {
 		disks[0], disks[len(disks)-1] = disks[len(disks)-1], disks[0]
 	}
-	node.Start(disks, h.started)
-	h.crashSoon(recoveryEventsMax)
+	node.Start(disks, started)
+}
+
+// tier is the store that the node uploads to.
+func (h *host) tier() *world.Bucket {
+	if h.remote {
+		return h.bucket
+	}
+	return h.folder
 }
 
 // crashSoon may crash the present process within so many events.
@@ -81,11 +151,14 @@ func (h *host) started(err error) {
 	h.serving, h.hasServed = true, true
 	fenced := func(directory core.DirectoryStatus) bool { return directory.WriteFence != nil }
 	h.History.Ready(h.node.Losses(), slices.ContainsFunc(h.node.Status().Directories, fenced))
+	if h.remote {
+		h.History.Remote()
+	}
 	h.crashSoon(readyEventsMax)
 }
 
 func (h *host) crash() {
-	if h.calm || h.process == nil {
+	if h.calm || h.process == nil || h != h.host {
 		return
 	}
 	kind, ending := mix.OneOf(h.r, h.mix.Faults.Kinds...), check.MachineDown
@@ -108,7 +181,7 @@ func (h *host) end(kind world.CrashKind, ending check.Ending, downtime time.Dura
 		h.History.Ended(check.MachineDown) // The power may fail after a clean stop.
 	}
 	h.machine.Crash(kind)
-	h.process, h.serving, h.releasing = nil, false, 0
+	h.process, h.serving, h.opening = nil, false, 0
 	h.world.After(downtime, h.boot)
 }
 
@@ -120,6 +193,9 @@ func (h *host) stop() {
 	h.world.Tracef("host", "the broker is told to stop")
 	h.serving = false
 	h.node.Stop(func() {
+		if h != h.host {
+			return
+		}
 		kind := world.ProcessKill
 		if !h.calm && h.r.Chance(0.5) {
 			kind = world.PowerLoss
@@ -135,9 +211,9 @@ func (h *host) release(directory string) {
 	h.world.Tracef("host", "the operator releases %s", directory)
 	h.noteDamage()
 	h.History.Reopening()
-	h.releasing++
+	h.opening++
 	h.node.Release(directory, func(err error) {
-		h.releasing--
+		h.opening--
 		h.noteDamage()
 		h.world.Tracef("host", "%s is released: %v", directory, err)
 	})

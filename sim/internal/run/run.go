@@ -34,24 +34,38 @@ type Run struct {
 	History *check.History
 	Crashes int
 
-	tasks   *env.Tasks
-	machine *world.Machine
-	disks   []*world.Disk
-	host    *host
-	crowd   *client.Crowd
-	calm    bool
+	tasks *env.Tasks
+	crowd *client.Crowd
+	calm  bool
+	// host has the node that clients use, until a restore has prepared its successor.
+	host, successor *host
+	// bucket is the remote tier. Buckets and drives have every one that there has been.
+	bucket  *world.Bucket
+	buckets []*world.Bucket
+	drives  []*drive
+	// written is called for each put or delete in any bucket.
+	written func()
 }
 
 // New prepares a run in an empty world.
 func New(w *world.World, m mix.Mix) *Run {
-	r := &Run{world: w, mix: m, tasks: new(env.Tasks), machine: w.AddMachine(mix.Host), History: check.NewHistory(w.Now, len(m.Disks), m.Node.MaxExposed)}
-	for i, config := range m.Disks {
-		r.disks = append(r.disks, r.machine.AddDisk(fmt.Sprint("disk", i), config))
-	}
-	r.machine.SetWorkerDelay(m.Workers)
+	r := &Run{world: w, mix: m, tasks: new(env.Tasks), History: check.NewHistory(w.Now, len(m.Disks), m.Node.MaxExposed)}
 	w.Network().SetDefaultLink(m.Link)
-	r.host = &host{Run: r, r: mix.Dice{Rand: w.Rand("host")}}
+	r.bucket, r.host = r.addBucket("bucket", m.Tier.Bucket), r.addHost("broker")
+	for _, config := range m.Disks {
+		r.host.addDisk(config)
+	}
+	if m.Tier.Remote && m.Tier.RemoteFrom == 0 {
+		r.History.Remote()
+	}
 	return r
+}
+
+func (r *Run) addBucket(name string, config world.BucketConfig) *world.Bucket {
+	bucket := r.world.AddBucket(name, config)
+	bucket.WatchWrites(func(string) { r.written() })
+	r.buckets = append(r.buckets, bucket)
+	return bucket
 }
 
 // Play goes through the whole run. It panics if the broker does.
@@ -59,9 +73,9 @@ func (r *Run) Play() {
 	defer r.tasks.Stop()
 	defer r.noteFaults()
 	defer r.markFaults()
-	r.host.boot()
-	r.crowd = client.Start(r.world, r.History, r.mix, r.tasks)
+	r.crowd = client.Start(r.world, r.History, r.mix, r.tasks, r.host.machine.Name())
 	r.unleash()
+	r.host.boot()
 	r.watchMemory()
 	r.pass(r.mix.Storm)
 
@@ -69,17 +83,20 @@ func (r *Run) Play() {
 		return
 	}
 	r.pass(settling)
+	if !r.awaitUploads() {
+		return
+	}
 	r.crowd.Audit(r.host.node.Losses)
 	if !r.finish("the last reading") {
 		return
 	}
 	r.History.Judge()
-	if r.mix.Workload.Linger && !r.linger() {
+	if r.mix.Tier.ReadBack && !r.readBack() || r.mix.Workload.Linger && !r.linger() {
 		return
 	}
 	r.crowd.DeleteAll()
-	if r.finish("the deletion of all topics") {
-		r.await("deleted data to leave the disk", r.emptied)
+	if r.finish("the deletion of all topics") && r.await("deleted data to leave the disk", r.emptied) && r.mix.Tier.Sweep {
+		r.awaitSweep()
 	}
 }
 
@@ -115,13 +132,17 @@ func (r *Run) becalm() bool {
 	r.world.Tracef("run", "the calm begins")
 	r.calm = true
 	r.world.Network().Calm()
-	for _, disk := range r.disks {
+	for _, disk := range r.drives {
 		disk.Calm()
 		disk.SetCapacity(mix.CapacityBytes)
 		disk.ReplaceFailedMembers()
 	}
+	for _, bucket := range r.buckets {
+		bucket.Calm()
+	}
+	r.restoreIfLost()
 	r.pass(6 * time.Second) // Operations that have already been made to stall or fail come to their end.
-	if !r.await("the broker to start", r.host.idle) {
+	if !r.await("the broker to start", func() bool { return r.successor == nil && r.host.idle() }) {
 		return false
 	}
 	r.host.repair()
@@ -130,7 +151,7 @@ func (r *Run) becalm() bool {
 }
 
 func (r *Run) emptied() bool {
-	for _, disk := range r.disks {
+	for _, disk := range r.host.disks {
 		segments := 0
 		for _, file := range disk.Files() {
 			if strings.HasPrefix(file.Name, "topic") {

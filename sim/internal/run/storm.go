@@ -1,7 +1,6 @@
 package run
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -18,8 +17,8 @@ type storm struct {
 	r mix.Dice
 	// lurking holds the faults that wait for clients to be told something.
 	lurking []lurker
-	// ahead is the sum of the steps of the broker's calendar.
-	ahead time.Duration
+	// writes is how many more puts and deletes pass before a crash, or zero.
+	writes int
 	// weakest is the member of each array that fails first.
 	weakest int
 }
@@ -38,11 +37,16 @@ func (r *Run) unleash() {
 	faults := r.mix.Faults
 	r.crowd.Acknowledged = s.delivered
 	for range faults.Crashes {
-		s.schedule(r.host.crash)
+		s.schedule(func() { r.host.crash() })
 	}
 	for i := 0; i < faults.Mishaps && len(faults.Others) > 0; i++ {
 		mishap := mix.OneOf(s.r, faults.Others...)
 		s.schedule(func() { s.cause(mishap) })
+	}
+	r.written = s.countWrite
+	for i := 0; i < r.mix.Tier.Count && len(r.mix.Tier.Mishaps) > 0; i++ {
+		mishap := mix.OneOf(s.r, r.mix.Tier.Mishaps...)
+		s.schedule(func() { s.upsetTier(mishap) })
 	}
 }
 
@@ -74,21 +78,21 @@ func (s *storm) delivered() {
 
 func (s *storm) cause(mishap mix.Mishap) {
 	s.world.Tracef("storm", "%s", mishap)
-	network, disk := s.world.Network(), mix.OneOf(s.r, s.disks...)
+	network, disk := s.world.Network(), mix.OneOf(s.r, s.host.disks...)
 	switch mishap {
 	case mix.CleanStop:
 		s.host.stop()
 	case mix.Release:
 		s.host.release(disk.Name())
 	case mix.Partition:
-		from, to := s.machine.Name(), mix.OneOf(s.r, s.crowd.Hosts...)
+		from, to := s.host.machine.Name(), mix.OneOf(s.r, s.crowd.Hosts...)
 		if s.r.Chance(0.5) {
 			from, to = to, from
 		}
 		network.Partition(from, to)
 		s.later(func() { network.Heal(from, to) })
 	case mix.Resets:
-		network.ResetConnections(s.machine.Name())
+		network.ResetConnections(s.host.machine.Name())
 	case mix.ClockStep, mix.ClockDrift:
 		s.upsetClock(mishap)
 	default:
@@ -106,18 +110,18 @@ func (s *storm) upsetClock(mishap mix.Mishap) {
 	s.History.Struck(check.ClockError)
 	if mishap == mix.ClockDrift {
 		markDrift.Hit()
-		s.machine.SetDrift(s.r.Int64N(2*driftMax) - driftMax)
+		s.host.machine.SetDrift(s.r.Int64N(2*driftMax) - driftMax)
 	} else {
 		step := s.r.Duration(time.Millisecond, 3*time.Minute) * mix.OneOf[time.Duration](s.r, 1, -1)
 		markStep.Hit()
-		s.machine.StepWall(step)
-		s.ahead += step
+		s.host.machine.StepWall(step)
+		s.host.ahead += step
 	}
-	s.History.WallAhead(s.ahead + offByDriftMax)
-	s.History.WallAhead(s.ahead - offByDriftMax)
+	s.History.WallAhead(s.host.ahead + offByDriftMax)
+	s.History.WallAhead(s.host.ahead - offByDriftMax)
 }
 
-func (s *storm) upsetDisk(mishap mix.Mishap, disk *world.Disk) {
+func (s *storm) upsetDisk(mishap mix.Mishap, disk *drive) {
 	target := world.Target{File: mix.OneOf(s.r, "", "data-*.log", "data-*.log", "*.log")}
 	once := func(fault world.DiskFault) {
 		disk.Inject(fault, target)
@@ -167,7 +171,7 @@ func (s *storm) operator() {
 }
 
 // withinFrames often aims at the start of a block, since most of a small frame is padding.
-func (s *storm) withinFrames(disk *world.Disk, target world.Target) world.Target {
+func (s *storm) withinFrames(disk *drive, target world.Target) world.Target {
 	files := disk.Files()
 	if len(files) == 0 || s.r.Chance(0.3) {
 		return target
@@ -178,8 +182,8 @@ func (s *storm) withinFrames(disk *world.Disk, target world.Target) world.Target
 }
 
 // failMember seldom breaks more drives than the array can bear, which would end the story.
-func (s *storm) failMember(disk *world.Disk) {
-	raid := s.mix.Disks[slices.Index(s.disks, disk)].RAID
+func (s *storm) failMember(disk *drive) {
+	raid := disk.config.RAID
 	// An array does without the member that this run has picked, and some without the one opposite.
 	member := s.weakest
 	switch {
@@ -193,6 +197,9 @@ func (s *storm) failMember(disk *world.Disk) {
 	disk.FailMember(member % max(1, raid.Members))
 	s.later(func() {
 		disk.ReplaceFailedMembers()
+		if !s.calm {
+			s.restoreIfLost()
+		}
 		if !s.calm && s.r.Chance(0.1) {
 			// By itself a rebuild meets such sectors in free space, of which there is far more.
 			disk.Inject(world.LatentSector, world.Target{})
@@ -201,7 +208,7 @@ func (s *storm) failMember(disk *world.Disk) {
 	})
 }
 
-func (s *storm) loseIndex(disk *world.Disk) {
+func (s *storm) loseIndex(disk *drive) {
 	for _, file := range disk.Files() {
 		if (strings.HasSuffix(file.Name, ".idx") || file.Name == "data.store") && s.r.Chance(0.3) {
 			if strings.HasSuffix(file.Name, ".idx") && s.r.Chance(0.5) {

@@ -28,11 +28,13 @@ const atPosition, atSynced, headerBytes = 16, 48, 64
 
 // noteFaults tells the history which kinds of fault really struck.
 func (r *Run) noteFaults() {
-	for _, disk := range r.disks {
+	for _, disk := range r.drives {
 		// A journal bears the loss of any one block.
 		blocksHit := map[string]int64{}
 		for _, hit := range disk.Hits() {
-			if fault, plain := plainFaults[hit.Fault]; plain {
+			if hit.Fault == world.ArrayLoss && disk.abandoned {
+				r.History.Struck(check.FailedWrite) // Until the restore, that is all that it was.
+			} else if fault, plain := plainFaults[hit.Fault]; plain {
 				r.History.Struck(fault)
 			}
 			if !slices.Contains(damaging, hit.Fault) {
@@ -55,11 +57,12 @@ func (r *Run) noteFaults() {
 
 // noteDamage looks for damage that a recovery can do nothing about, and is called around each. A
 // broker cannot tell a torn write from damage to a frame that no later frame vouches for.
-func (r *Run) noteDamage() {
-	for _, disk := range r.disks {
+func (h *host) noteDamage() {
+	for _, d := range h.disks {
+		disk := d.Disk
 		hits := slices.DeleteFunc(disk.Hits(), func(hit world.Hit) bool { return !slices.Contains(damaging, hit.Fault) || hit.FileNow != hit.File })
 		if hasLostIdentity(disk, hits) {
-			r.History.Struck(check.LostIdentity)
+			h.History.Struck(check.LostIdentity)
 		}
 		vouched := map[string]uint64{}
 		for _, hit := range hits {
@@ -71,7 +74,7 @@ func (r *Run) noteDamage() {
 				vouched[store] = vouchedFor(disk, store, hits)
 			}
 			if segment<<32+uint64(hit.Offset+hit.Bytes) > vouched[store] {
-				r.History.Struck(check.DamagedTail)
+				h.History.Struck(check.DamagedTail)
 			}
 		}
 	}

@@ -48,7 +48,14 @@ func (c client) submit(counter *int64, r request, done func(error)) {
 	s.sched.MixText(r.verb)
 	s.sched.MixText(r.key)
 	oneWay := s.config.Latency.Draw(s.random) / 2
-	s.sched.After(nil, oneWay+sched.Transfer(int64(r.sending), s.config.BytesPerSecond), func() {
+	there := oneWay + sched.Transfer(int64(r.sending), s.config.BytesPerSecond)
+	if s.strikes(SlowRequest, r.key) {
+		there += s.config.Lateness.Draw(s.random)
+	}
+	if r.writes && s.watch != nil {
+		s.watch(r.key)
+	}
+	s.sched.After(nil, there, func() {
 		// A request whose process has crashed meanwhile may or may not have left its machine.
 		if !c.process.Alive() && (!r.writes || s.random.IntN(2) == 0) {
 			return

@@ -20,7 +20,8 @@ type Config struct {
 	Latency sched.Delay
 	// BytesPerSecond is the speed of each request: 100 MB/s by default.
 	BytesPerSecond int64
-	// Lateness is how long after its failure a late write takes effect: 10 s on average by default.
+	// Lateness is how long after its failure a late write takes effect, and how long a slow request
+	// is held up: 10 s on average by default.
 	Lateness sched.Delay
 	// PageKeys is the most keys on one page of a listing: 1,000 by default.
 	PageKeys int
@@ -35,11 +36,12 @@ const (
 	LostReply
 	LateWrite
 	ShortPage
+	SlowRequest
 	faultKinds
 )
 
 func (f Fault) String() string {
-	return [faultKinds]string{"failed request", "lost reply", "late write", "short page"}[f]
+	return [faultKinds]string{"failed request", "lost reply", "late write", "short page", "slow request"}[f]
 }
 
 // Stats counts the requests that processes submitted.
@@ -62,6 +64,7 @@ type Store struct {
 	rates [faultKinds]float64
 	armed []armedFault
 	fired [faultKinds]int
+	watch func(key string)
 }
 
 type object struct {
@@ -101,6 +104,9 @@ func (s *Store) Inject(fault Fault, prefix string) {
 
 // Calm ends all rates and waiting injections. Late writes that are on their way still land.
 func (s *Store) Calm() { s.rates, s.armed = [faultKinds]float64{}, nil }
+
+// WatchWrites has watch called as each put or delete is submitted, so that a crash can be aimed at it.
+func (s *Store) WatchWrites(watch func(key string)) { s.watch = watch }
 
 // Fired is how often a fault has really struck.
 func (s *Store) Fired(fault Fault) int { return s.fired[fault] }
