@@ -85,6 +85,7 @@ const (
 	LostIdentity   Fault = "loss of every copy of a store's identity"
 	LyingDevice    Fault = "ignored sync"
 	LostArray      Fault = "loss of the array with no restore"
+	TakenOver      Fault = "restore while the old node serves"
 	DamagedTier    Fault = "damage to an object"
 	DamagedRestore Fault = "restore after damage to an object"
 )
@@ -110,6 +111,7 @@ var waivers = map[Fault][]Check{
 	LostIdentity:   {Recovers, Progress},
 	LyingDevice:    everything,
 	LostArray:      everything,
+	TakenOver:      {Dated},
 	DamagedTier:    {Archived, Swept, Dated},
 	DamagedRestore: {Committed},
 }

@@ -113,7 +113,7 @@ func (h *History) judgeLedger(p *Partition) {
 			if placed.end() <= entry.FirstOffset || placed.base > entry.LastOffset {
 				continue
 			}
-			records += int64(len(placed.Records))
+			records += min(placed.end(), entry.LastOffset+1) - max(placed.base, entry.FirstOffset)
 			if world.Epoch().Add(placed.seenAt).Before(entry.From) || world.Epoch().Add(placed.sentAt).After(entry.To.Add(time.Millisecond)) {
 				h.Violate(Dated, "the batch at %d was sent at %s and seen at %s, outside %+v", placed.base, placed.sentAt, placed.seenAt, entry)
 			}

@@ -101,6 +101,9 @@ func (a *actor) granted(what string, code int16) bool {
 	if w := a.mix.Workload; (w.Keeper || w.Mob) && code == kerr.InvalidCommitOffsetSize.Code {
 		return false // They can fill the groups' memory.
 	}
+	if code == kerr.GroupIDNotFound.Code && a.history.Generation() > 0 {
+		return false // The group is younger than the copy that was restored.
+	}
 	return a.expect(check.Committed, what, code, passingGroupErrors...)
 }
 

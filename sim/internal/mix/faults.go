@@ -45,7 +45,8 @@ const (
 
 func drawFaults(r Dice) Faults {
 	if r.Chance(0.03) {
-		return Faults{} // Brokers have lost data in healthy clusters too.
+		// Brokers have lost data in healthy clusters too. A theme may yet add a crash.
+		return Faults{Kinds: []world.CrashKind{world.PowerLoss}, Outcomes: []world.Outcome{world.LoseUnsynced}}
 	}
 	f := Faults{Crashes: 3 + r.IntN(6), InRecovery: OneOf(r, 0, 0.1, 0.3), Mishaps: r.Size(2, 16)}
 	f.Kinds = append(SomeOf(r, 0.5, world.ProcessKill, world.KernelPanic), OneOf(r, world.PowerLoss, world.PowerLoss, world.ProcessKill))

@@ -31,7 +31,10 @@ func (r *Run) restore(live bool) {
 	if live = live && old.serving; !live && old.process != nil {
 		old.end(world.PowerLoss, check.MachineDown, 0)
 	}
-	hitIf(live, markTakeOver)
+	if live {
+		markTakeOver.Hit()
+		r.History.Struck(check.TakenOver)
+	}
 	r.successor = r.addHost(fmt.Sprint("restored", r.History.Generation()+1))
 	r.successor.remote = true
 	r.world.After(old.r.Duration(time.Millisecond, 2*time.Second), r.successor.tryRestore)
