@@ -87,6 +87,7 @@ const (
 	LostArray      Fault = "loss of the array with no restore"
 	TakenOver      Fault = "restore while the old node serves"
 	DamagedTier    Fault = "damage to an object"
+	DamagedJournal Fault = "damage to the latest entry of the bucket's journal"
 	DamagedRestore Fault = "restore after damage to an object"
 )
 
@@ -113,6 +114,7 @@ var waivers = map[Fault][]Check{
 	LostArray:      everything,
 	TakenOver:      {Dated},
 	DamagedTier:    {Archived, Swept, Dated},
+	DamagedJournal: {Tiered, Archived, Swept, Dated, Committed},
 	DamagedRestore: {Committed},
 }
 

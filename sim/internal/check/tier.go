@@ -64,6 +64,9 @@ func (h *History) Restored() {
 	if slices.Contains(h.faults, DamagedTier) {
 		h.Struck(DamagedRestore)
 	}
+	if slices.Contains(h.faults, DamagedJournal) {
+		h.tier.flushed = 0
+	}
 	flushed := h.tier.flushed
 	h.tier.former, h.tier.restored = append(h.tier.former, flushed), true
 	for _, topic := range h.Topics {
@@ -130,6 +133,22 @@ func (h *History) judgeTierLoss(placed *placement) bool {
 		h.Violate(Tiered, "%s lost the batch at %d, which was seen at %s at the level %s, to %q", p, placed.base, placed.seenAt, placed.level, cause)
 	}
 	return cause == restore || cause == tierDamage
+}
+
+// KeptLocally checks the ledger against the bytes of a partition that are on the broker's disks
+// after the last reading. Those are its latest, so they must all lie beyond any damage to the tier.
+func (h *History) KeptLocally(p *Partition, bytes int64) {
+	for _, entry := range h.entriesOf(p) {
+		var later int64
+		for _, placed := range p.placed {
+			if placed.base > entry.LastOffset {
+				later += int64(placed.Bytes)
+			}
+		}
+		if p.drained && entry.Cause == tierDamage && entry.LastOffset >= p.start && bytes > later {
+			h.Violate(Undamaged, "%s has %d bytes on its disk, and only %d lie beyond %+v", p, bytes, later, entry)
+		}
+	}
 }
 
 // ReadBack checks what the bucket alone gave of a partition, after the last reading and a flush.

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/core/flush"
@@ -90,6 +91,15 @@ func (t *Topic) weakest(acks int16, from, until time.Duration) (acknowledged, sh
 		acknowledged, shown = min(acknowledged, level), min(shown, term.Visibility)
 	}
 	return acknowledged, max(acknowledged, shown)
+}
+
+// Described checks the levels that a request sent at asked gave for a topic.
+func (h *History) Described(topic *Topic, durability, visibility string, asked time.Duration) {
+	if !slices.ContainsFunc(topic.terms, func(t term) bool {
+		return t.until >= asked && t.Durability.String() == durability && t.Visibility.String() == visibility
+	}) {
+		h.Violate(Metadata, "%s has durability %q and visibility %q, which had been replaced or were never set", topic.Name, durability, visibility)
+	}
 }
 
 func (t *Topic) widestCap() (widest flush.Cap) {

@@ -187,14 +187,18 @@ func (a admin) trim(p *check.Partition) {
 	if !ok {
 		return
 	}
-	offset := max(0, end-int64(a.r.Size(1, 500))+1)
+	a.deleteRecords(p, max(0, end-int64(a.r.Size(1, 500))+1))
+}
+
+func (a admin) deleteRecords(p *check.Partition, offset check.Offset) bool {
 	p.Trimming(offset)
 	a.world.Tracef(a.name, "deletes the records of %s before %d", p, offset)
 	response, _, ok := ask[*kmsg.DeleteRecordsResponse](a.actor, &kmsg.DeleteRecordsRequest{Version: a.version(0, 2),
 		Topics: []kmsg.DeleteRecordsRequestTopic{{Topic: p.Topic.Name, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Partition: p.Index, Offset: offset}}}}})
-	if ok && response.Topics[0].Partitions[0].ErrorCode == 0 {
+	if ok = ok && response.Topics[0].Partitions[0].ErrorCode == 0; ok {
 		a.history.Start(p, response.Topics[0].Partitions[0].LowWatermark, 0)
 	}
+	return ok
 }
 
 // search has its answer checked only in the last reading. Here it races everything else.
@@ -203,7 +207,25 @@ func (a admin) search(p *check.Partition) {
 	ask[*kmsg.DescribeLogDirsResponse](a.actor, &kmsg.DescribeLogDirsRequest{Version: a.version(1, 4)})
 }
 
-func (a admin) describe(*check.Partition) { a.census() }
+func (a admin) describe(p *check.Partition) {
+	a.census()
+	a.checkSettings(p.Topic)
+}
+
+func (a admin) checkSettings(topic *check.Topic) {
+	response, sent, ok := ask[*kmsg.DescribeConfigsResponse](a.actor, &kmsg.DescribeConfigsRequest{Version: a.version(1, 4),
+		Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic.Name}}})
+	if !ok || topic.Doomed {
+		return
+	}
+	values := map[string]string{}
+	for _, config := range response.Resources[0].Configs {
+		if config.Value != nil {
+			values[config.Name] = *config.Value
+		}
+	}
+	a.history.Described(topic, values["durability"], values["visibility"], sent.sentAt)
+}
 
 // census checks the list of topics. It must not overlap a creation or a deletion.
 func (a admin) census() bool {

@@ -3,6 +3,8 @@ package client
 import (
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/internal/units"
 	"github.com/sluice/sluice/sim/internal/check"
@@ -23,11 +25,13 @@ func (c *Crowd) Audit(ledger func() []core.Loss) {
 			drain(a, p)
 			c.history.Frozen(p, before)
 			lookUp(a, p, ledger)
+			newAdmin(a).checkSettings(p.Topic)
 		}
 		for _, group := range c.groups {
 			a.lastCommitted(group)
 		}
 		c.history.Ledger(ledger())
+		measure(a)
 	})
 }
 
@@ -52,6 +56,20 @@ func lookUp(a *actor, p *check.Partition, ledger func() []core.Loss) {
 	}
 }
 
+// measure asks how much of each partition is on the broker's own disks.
+func measure(a *actor) {
+	response, _, ok := ask[*kmsg.DescribeLogDirsResponse](a, &kmsg.DescribeLogDirsRequest{Version: a.version(1, 4)})
+	for i := 0; ok && i < len(response.Dirs); i++ {
+		for _, topic := range response.Dirs[i].Topics {
+			for _, listed := range topic.Partitions {
+				if p := a.partition(topic.Topic, listed.Partition); p != nil {
+					a.history.KeptLocally(p, listed.Size)
+				}
+			}
+		}
+	}
+}
+
 func insist(a *actor, p *check.Partition, millis int64) check.Offset {
 	for {
 		if offset, ok := a.listOffset(p, millis); ok {
@@ -68,6 +86,23 @@ func (a *actor) lastCommitted(group string) map[*check.Partition]check.Offset {
 		}
 		a.backOff()
 	}
+}
+
+// TrimAll starts to delete every record, and those topics that a restore may have brought back.
+func (c *Crowd) TrimAll() {
+	c.spawn("trimmer", func(a *actor) {
+		for _, topic := range c.history.Topics {
+			if topic.Doomed {
+				topic.Deleted = false
+				newAdmin(a).delete(topic)
+			}
+		}
+		for _, p := range c.partitions() {
+			for !newAdmin(a).deleteRecords(p, insist(a, p, latestOffset)) {
+				a.backOff()
+			}
+		}
+	})
 }
 
 // DeleteAll starts to delete every topic.

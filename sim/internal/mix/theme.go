@@ -77,3 +77,9 @@ func busyJanitor(r Dice, m *Mix) {
 	w := &m.Workload
 	w.Evicting, w.Admin, w.Logs, w.ValueBytes = 1, true, r.Chance(0.5), max(w.ValueBytes, 200)
 }
+
+// drains moves partitions back and forth under their producers.
+func drains(r Dice, m *Mix) {
+	m.Tier.Mishaps, m.Tier.Count = append(SomeOf(r, 0.3, CrashAtRequest, SlowStore, Outage, Pressure, AddDirectory), Drain, Drain), r.Size(4, 16)
+	m.Workload.Settings = 0.4
+}

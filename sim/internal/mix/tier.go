@@ -18,8 +18,9 @@ type Tier struct {
 	// Count is about how many of Mishaps there are.
 	Count   int
 	Mishaps []Mishap
-	// At the end, ReadBack compares the bucket with what consumers read, and Sweep waits for it to empty.
-	ReadBack, Sweep bool
+	// At the end, ReadBack compares the bucket with what consumers read. Trim waits for deleted
+	// records to leave it, and Sweep for everything to.
+	ReadBack, Trim, Sweep bool
 }
 
 // What befalls a tier, and what an operator does with one.
@@ -39,6 +40,7 @@ const (
 	Pressure       Mishap = "nearly full disk"
 	LostArray      Mishap = "loss of the array"
 	FlushAndLoss   Mishap = "flush, and then loss of the array"
+	DamagedJournal Mishap = "loss of the array, and of the journal's latest entry"
 	TakeOver       Mishap = "restore while the node runs"
 	Flush          Mishap = "flush of the tier"
 	Verify         Mishap = "verification of the tier"
@@ -57,7 +59,7 @@ func drawTier(r Dice, m *Mix) {
 	m.Node.ColdBytesPerSecond = OneOf[int64](r, 0, 0, 0, 256*units.KiB)
 	m.Node.CacheBytes = OneOf[int64](r, 32*units.KiB, 256*units.KiB, 8*units.MiB)
 
-	t := Tier{Remote: r.Chance(0.55), Cache: r.Chance(0.15), Count: r.Size(1, 10), ReadBack: r.Chance(0.25), Sweep: r.Chance(0.1)}
+	t := Tier{Remote: r.Chance(0.55), Cache: r.Chance(0.15), Count: r.Size(1, 10), ReadBack: r.Chance(0.25), Trim: r.Chance(0.2), Sweep: r.Chance(0.1)}
 	if r.Chance(0.2) {
 		t.RemoteFrom = m.Storm / time.Duration(2+r.IntN(3))
 	}
@@ -66,6 +68,9 @@ func drawTier(r Dice, m *Mix) {
 	if m.Faults.Crashes > 0 {
 		t.Mishaps = SomeOf(r, 0.3, Outage, Throttling, SlowStore, LostReplies, LateWrites, ShortPages, CrashAtRequest, Pressure, Flush, Verify, Drain)
 		t.Mishaps = append(t.Mishaps, SomeOf(r, 0.1, AddDirectory, LostArray, FlushAndLoss, TakeOver, DamagedObject, MissingObject)...)
+	}
+	if t.Remote && r.Chance(0.05) {
+		t.Mishaps = append(t.Mishaps, DamagedJournal)
 	}
 	if t.Cache {
 		t.Mishaps = append(t.Mishaps, SomeOf(r, 0.5, FailingCache, RottenCache, WipedCache)...)

@@ -16,23 +16,45 @@ import (
 // sweepIntervals is five sweeps. An orphan goes at the third, and a late put may miss the first.
 const sweepIntervals = 5 * 360
 
+// awaitStatus asks for the tier's status until that holds.
+func (r *Run) awaitStatus(holds func(core.TierStatus) bool) (held bool, last core.TierStatus) {
+	for deadline := r.world.Now() + patience; !held && r.world.Now() < deadline; r.pass(2 * time.Second) {
+		answered := false
+		r.host.node.TierStatus(func(status core.TierStatus, err error) {
+			answered, held, last = true, err == nil && holds(status), status
+		})
+		if !r.await("the tier's status", func() bool { return answered }) {
+			break
+		}
+	}
+	return held, last
+}
+
 // awaitUploads waits until nothing is due for the tier, and drains have finished.
 func (r *Run) awaitUploads() bool {
-	caughtUp := false
-	var poll func()
-	poll = func() {
-		r.host.node.TierStatus(func(status core.TierStatus, err error) {
-			r.world.Tracef("run", "the tier's status is %+v: %v", status, err)
-			behind := func(topic core.TopicTier) bool {
-				return topic.BacklogBytes > 0 || status.Remote && topic.OldestNotUploadedSeconds > 0
-			}
-			if caughtUp = err == nil && status.MovingBytes == 0 && !slices.ContainsFunc(status.Topics, behind) && r.host.drained(); !caughtUp {
-				r.world.After(2*time.Second, poll)
-			}
+	caughtUp, last := r.awaitStatus(func(status core.TierStatus) bool {
+		return status.MovingBytes == 0 && r.host.drained() && !slices.ContainsFunc(status.Topics, func(topic core.TopicTier) bool {
+			return topic.BacklogBytes > 0 || status.Remote && topic.OldestNotUploadedSeconds > 0
 		})
+	})
+	if !caughtUp {
+		r.History.Violate(check.Progress, "waited %s for uploads and drains to finish; drained: %t; %+v", patience, r.host.drained(), last)
 	}
-	poll()
-	return r.await("uploads and drains to finish", func() bool { return caughtUp })
+	return caughtUp
+}
+
+// awaitExpiry deletes every record, after which no block may stay in the catalog.
+func (r *Run) awaitExpiry() bool {
+	if r.crowd.TrimAll(); !r.finish("the deletion of all records") {
+		return false
+	}
+	expired, last := r.awaitStatus(func(status core.TierStatus) bool {
+		return !slices.ContainsFunc(status.Topics, func(topic core.TopicTier) bool { return topic.RemoteBytes > 0 })
+	})
+	if !expired {
+		r.History.Violate(check.Swept, "waited %s for deleted records to leave the tier: %+v", patience, last)
+	}
+	return true
 }
 
 // drained is also true if partitions have nowhere to go.

@@ -44,6 +44,8 @@ type host struct {
 	recovering bool
 	// remote means that it is given the bucket, and replaced that it is not to be started again.
 	remote, replaced bool
+	// older has its restore settle for the latest state that can be read.
+	older bool
 }
 
 // drive is a data directory and what it was made from.
@@ -191,6 +193,12 @@ func (h *host) stop() {
 		return
 	}
 	h.world.Tracef("host", "the broker is told to stop")
+	for _, directory := range h.node.Status().Directories {
+		// A store that has asked how much is free may never have been refused any.
+		if slices.ContainsFunc(directory.Stores, func(store core.StoreStatus) bool { return store.Full }) {
+			h.History.Struck(check.FullDisk)
+		}
+	}
 	h.serving = false
 	h.node.Stop(func() {
 		if h != h.host {

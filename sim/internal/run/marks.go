@@ -24,6 +24,7 @@ var (
 	markAtRequest       = cover.New("fault: crash at a request to the tier")
 	markRestored        = cover.New("fault: restore")
 	markTakeOver        = cover.New("fault: restore while the old node runs")
+	markOlder           = cover.New("fault: restore of an older state")
 	markRestoreCut      = cover.New("fault: crash inside a restore")
 	markRestoreFailed   = cover.New("fault: failed restore")
 	markReturned        = cover.New("fault: the old node returns after a restore")

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"time"
+
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/sim/internal/check"
 	"github.com/sluice/sluice/sim/internal/mix"
@@ -64,7 +66,7 @@ func (h *host) drain() {
 			h.node.Drain(name, cancel, func(err error) { h.world.Tracef("host", "%s is to be drained, cancel=%t: %v", name, cancel, err) })
 		}
 	}
-	if order(false); h.r.Chance(0.4) {
-		h.world.After(h.r.Duration(1, h.mix.Storm), func() { order(true) })
+	if order(false); h.r.Chance(0.6) {
+		h.world.After(h.r.Duration(10*time.Millisecond, h.mix.Storm/2), func() { order(true) })
 	}
 }

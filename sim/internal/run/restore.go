@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,8 +12,11 @@ import (
 	"github.com/sluice/sluice/sim/world"
 )
 
-// restoreEventsMax is about what a restore takes, with the clients' retries meanwhile.
-const restoreEventsMax = 150
+const (
+	// restoreEventsMax is about what a restore takes, with the clients' retries meanwhile.
+	restoreEventsMax = 150
+	journalFolder    = "meta/"
+)
 
 func (r *Run) restoreIfLost() {
 	if slices.ContainsFunc(r.host.disks, func(d *drive) bool { return d.Fired(world.ArrayLoss) > 0 }) {
@@ -24,7 +28,7 @@ func (r *Run) restoreIfLost() {
 // the old one is left running, and serves until the clients are sent to the new one.
 func (r *Run) restore(live bool) {
 	old := r.host
-	if r.successor != nil || len(r.bucket.Objects("meta/")) == 0 {
+	if r.successor != nil || len(r.bucket.Objects(journalFolder)) == 0 {
 		return
 	}
 	old.replaced = true
@@ -50,10 +54,14 @@ func (h *host) tryRestore() {
 			h.world.After(h.r.Duration(time.Millisecond, 2*time.Second), next)
 		}
 	}
-	restoration := cluster.Restoration{Config: h.config(), Tier: process.Objects(h.bucket), Disk: process.Disk(disk.Disk)}
+	restoration := cluster.Restoration{Config: h.config(), Tier: process.Objects(h.bucket), Disk: process.Disk(disk.Disk), Older: h.older}
 	cluster.Restore(process.Env, restoration, func(restored cluster.Restored, err error) {
 		h.world.Tracef("host", "a restore has ended with %+v: %v", restored, err)
-		h.host.failure = err
+		if h.host.failure = err; errors.Is(err, cluster.ErrJournalDamaged) {
+			h.History.Violate(check.Archived, "a restore has failed: %v", err)
+			markOlder.Hit()
+			h.older = true
+		}
 		if hitIf(err != nil, markRestoreFailed); err != nil || !h.calm && h.r.Chance(0.15) {
 			end(h.tryRestore)
 		} else {

@@ -94,6 +94,9 @@ func (r *Run) Play() {
 	if r.mix.Tier.ReadBack && !r.readBack() || r.mix.Workload.Linger && !r.linger() {
 		return
 	}
+	if r.mix.Tier.Trim && !r.awaitExpiry() {
+		return
+	}
 	r.crowd.DeleteAll()
 	if r.finish("the deletion of all topics") && r.await("deleted data to leave the disk", r.emptied) && r.mix.Tier.Sweep {
 		r.awaitSweep()

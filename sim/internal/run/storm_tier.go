@@ -40,6 +40,12 @@ func (s *storm) upsetTier(mishap mix.Mishap) {
 		disk.SetCapacity(disk.UsedBytes() + int64(s.r.Size(1, 6))*s.mix.Node.SegmentBytes)
 	case mix.LostArray, mix.TakeOver:
 		s.restore(mishap == mix.TakeOver)
+	case mix.DamagedJournal:
+		if entries := s.bucket.Objects(journalFolder); s.successor == nil && len(entries) > 1 {
+			s.History.Struck(check.DamagedJournal)
+			s.bucket.WriteObject(entries[len(entries)-1].Key, []byte("rotten"))
+			s.restore(false)
+		}
 	case mix.Flush:
 		h.flush(func() {})
 	case mix.FlushAndLoss:
