@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
+	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/sim/world"
 )
 
@@ -250,4 +251,44 @@ func TestReadingTheBucketFollowsAMerge(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, offsets, 16)
 	require.Positive(t, s.bucket.Stats().Deletes)
+}
+
+func TestADrainWaitsOutAnOutageWhileWritesGoOn(t *testing.T) {
+	s := newStory(t, withRemoteTier, func(s *story) { s.addDisk("b") })
+	s.create(orders.topic, 2)
+	s.outage()
+	values := s.fill(orders, 3)
+	require.NoError(t, s.begin(func(done func(error)) { s.node.Drain(s.disk.Name(), false, done) })())
+	s.pass(2 * time.Minute)
+	values = append(values, s.fill(orders, 3)...)
+	s.restart()
+	s.bucket.Calm()
+	s.pass(time.Minute)
+	require.Zero(t, s.node.Status().Directories[0].Stores[0].Partitions)
+	s.serves(orders, values)
+}
+
+func TestARestoreGoesOnWithoutDamagedGroupOffsetsAndSaysSo(t *testing.T) {
+	s := newStory(t, withRemoteTier)
+	s.create(orders.topic, 1)
+	values := s.fill(orders, 3)
+	s.commit(orders, 2, 0)
+	s.spoil(keyOf(meta.Shared, s.catalog().Groups[1]), -1)
+	s.loseTheArray()
+	require.Contains(t, s.log.String(), "begin without their offsets")
+	require.EqualValues(t, -1, s.committed(orders).Offset)
+	s.serves(orders, values)
+}
+
+func TestARolledBackDataDirectoryIsRefused(t *testing.T) {
+	s := newStory(t, withRemoteTier)
+	s.create(orders.topic, 1)
+	s.stop()
+	backup := s.machine.AddDisk("backup", world.DiskConfig{})
+	copyFiles(backup, s.disk)
+	s.start()
+	s.objectEach(orders, 10)
+	s.stop()
+	s.disks = []*world.Disk{backup}
+	require.ErrorContains(t, s.refusedStart(), "has been rolled back")
 }

@@ -156,3 +156,35 @@ func TestDictionariesAreRetrainedAndKeptWhileNeeded(t *testing.T) {
 	s.loseTheArray()
 	s.serves(orders, kept)
 }
+
+func TestALongRetentionDoesNotKeepItsNeighboursInTheBucket(t *testing.T) {
+	s := newStory(t, withRemoteTier)
+	audit := place{"audit", 0}
+	s.create(orders.topic, 1, "retention.ms=20000")
+	s.create(audit.topic, 1, tiered, "retention.ms=-1")
+	var values []string
+	for range 24 { // Enough shared objects for a page.
+		s.noise(orders, 5)
+		values = append(values, s.noise(audit, 1)...)
+		s.flushTier()
+	}
+	require.Greater(t, s.bucketBytes(), int64(6*len(values)*bulkBytes))
+	s.pass(time.Minute)
+	require.Less(t, s.bucketBytes(), int64(2*len(values)*bulkBytes))
+	s.restart()
+	s.serves(audit, values)
+}
+
+func TestAMergeLeavesADamagedObjectAndGoesOn(t *testing.T) {
+	s := newStory(t, withRemoteTier)
+	s.create(orders.topic, 1, tiered)
+	values := s.objectEach(orders, 2)
+	key := keyOf(meta.Shared, s.catalog().Chain(meta.Shared).Entries[1].ID)
+	s.spoil(key, inBlock)
+	values = append(values, s.objectEach(orders, 16)...)
+	s.pass(5 * tierInterval)
+	require.Less(t, len(s.keysOf(meta.Shared)), 8)
+	require.Contains(t, s.keysOf(meta.Shared), key)
+	s.serves(orders, slices.Delete(values, 1, 2))
+	require.EqualValues(t, 1, s.onlyLoss().FirstOffset)
+}
