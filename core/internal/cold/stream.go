@@ -46,7 +46,9 @@ type streams struct {
 	all     []*stream
 	readers map[source.Reader]*reader
 	// waiting lists the streams whose very next block has no room, longest first.
-	waiting          []*stream
+	waiting []*stream
+	// crowded means that one of them is within its reader's share, so nobody may load ahead.
+	crowded          bool
 	ticking, rousing bool
 }
 
@@ -62,6 +64,8 @@ type streamID struct {
 type reader struct {
 	streams int
 	claimed int64
+	// waits means that one of its streams does, so the others may not load ahead.
+	waits bool
 }
 
 // stream is one reader's way through one partition.
@@ -186,6 +190,10 @@ func (c *Cache) unclaim(s *stream, from, to int) {
 // share is one reader's memory. A quarter of all is left for blocks that replies still hold.
 func (c *Cache) share() int64 { return c.config.MemoryBytes / 4 * 3 / int64(len(c.readers)) }
 
+func (c *Cache) exceedsShare(s *stream) bool {
+	return s.account.claimed > 0 && s.account.claimed+s.piece.cost() > c.share()
+}
+
 // pump claims blocks for a stream until it has its share.
 func (c *Cache) pump(s *stream) {
 	for !s.closed && !s.planning && s.err == nil {
@@ -204,10 +212,13 @@ func (c *Cache) pump(s *stream) {
 		case s.piece == nil || s.planned != next:
 			c.planFor(s, next)
 			return
-		case !c.fits(s.piece) || s.account.claimed > 0 && s.account.claimed+s.piece.cost() > c.share() || ahead && len(c.waiting) > 0:
-			if !ahead && !s.waits {
+		case s.waits:
+			return // It keeps its place, or the order of a fetch's partitions would decide who starves.
+		case !c.fits(s.piece) || c.exceedsShare(s) || ahead && (c.crowded || s.account.waits):
+			if !ahead {
 				markWaiting.Hit()
-				s.waits, c.waiting = true, append(c.waiting, s)
+				s.waits, s.account.waits, c.waiting = true, true, append(c.waiting, s)
+				c.crowded = c.crowded || !c.exceedsShare(s)
 			}
 			return
 		default:
@@ -248,9 +259,11 @@ func (c *Cache) rouse() {
 	c.rousing = true
 	c.env.Clock.After(0, func() {
 		waiting := c.waiting
-		c.rousing, c.waiting = false, nil
+		c.rousing, c.crowded, c.waiting = false, false, nil
 		for _, s := range waiting {
-			s.waits = false
+			s.waits, s.account.waits = false, false
+		}
+		for _, s := range waiting {
 			if len(s.claims) == 0 {
 				c.pump(s)
 			}
