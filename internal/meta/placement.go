@@ -29,6 +29,8 @@ type Drain struct {
 type Move struct {
 	Key Key    `json:"key"`
 	End Offset `json:"end"`
+	// Producers is their state as of End. The tier's own lacks the batches that expired before their upload.
+	Producers []byte `json:"producers,omitempty"`
 }
 
 // OwnStores lists the stores of single topics that a directory holds, and still gives partitions.
@@ -73,7 +75,7 @@ func (s *State) move(m Move) {
 	if candidates := s.candidates(topic); len(candidates) > 0 {
 		s.partitions[partition.Store]--
 		s.place(partition, candidates)
-		partition.Tier.Local = partition.Tier.End
+		partition.Tier.Local, partition.Tier.Producers = partition.Tier.End, string(m.Producers)
 	}
 }
 

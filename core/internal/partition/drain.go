@@ -99,7 +99,7 @@ func (s *Set) move(t *env.Task, leaving []*Partition) (moved bool) {
 		var moves []meta.Move
 		for _, p := range leaving {
 			if !p.closed {
-				moves = append(moves, meta.Move{Key: p.Key, End: p.state.End})
+				moves = append(moves, meta.Move{Key: p.Key, End: p.state.End, Producers: []byte(p.producers.Text())})
 			}
 		}
 		for _, l := range s.logs {
