@@ -23,7 +23,6 @@ func (v *Vault) Start(t *env.Task) error {
 	}
 	// What ends the start is its error, and is to be said only once.
 	b.Hushed = true
-	defer func() { b.Hushed = false }()
 	var ended bell.Bell
 	var outcome *error
 	v.env.Tasks.Go(func(t *env.Task) {
@@ -49,6 +48,7 @@ func (v *Vault) Start(t *env.Task) error {
 	default:
 		v.env.Log.Warn("the tier does not answer, so records stay on the local disks until it does", "tier", b.Name())
 	}
+	b.Hushed = false // Not after a failure, since the journal tries again until the node is closed.
 	return nil
 }
 
