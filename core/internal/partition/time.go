@@ -64,6 +64,13 @@ func (p *Partition) first(t *env.Task, bound index.Bound) (unit, bool, error) {
 				return unit{}, false, errNoTier
 			}
 			at, found, err := p.log.set.tier.Catalog.Find(t, p.Key, catalog.Bound(bound))
+			if err == nil && at.PassedOver && at.Unseen < local && !p.closed {
+				// The damage goes into the ledger before a consumer, or the start, is taken past it.
+				var mended bool
+				if _, mended, err = p.findInTier(t, at.Unseen); err == nil && !mended {
+					continue
+				}
+			}
 			if err != nil || found && at.From.End < local {
 				return unit{stretch{at.From.End, at.To.End}, at.From.Bytes, at.Time}, err == nil && at.From.End < p.visible, err
 			}
