@@ -10,7 +10,7 @@ import (
 	"github.com/sluice/sluice/internal/cover"
 )
 
-const pauseMin, pauseMax = 50 * time.Millisecond, 10 * time.Second
+const shortestPause, longestPause = 50 * time.Millisecond, 10 * time.Second
 
 var markOutage = cover.New("bucket: a request fails")
 
@@ -105,7 +105,7 @@ func (b *Bucket) note(err error) error {
 
 // Failure is why the latest request failed, unless that is long enough ago to be worth another.
 func (b *Bucket) Failure() error {
-	if b.env.Clock.Now().Sub(b.failed) > 2*pauseMax {
+	if b.env.Clock.Now().Sub(b.failed) > 2*longestPause {
 		return nil
 	}
 	return b.failure
@@ -113,7 +113,7 @@ func (b *Bucket) Failure() error {
 
 // Pause waits before the next attempt, longer after each failure and never in step with others.
 func (b *Bucket) Pause(t *env.Task, failures int) {
-	limit := min(pauseMin<<min(failures, 16), pauseMax)
+	limit := min(shortestPause<<min(failures, 16), longestPause)
 	t.Sleep(b.env.Clock, limit/2+time.Duration(b.env.Rand.Uint64()%uint64(limit/2)))
 }
 

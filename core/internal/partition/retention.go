@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	sweepPause = time.Second
+	sweepPause     = time.Second
 	sweepPeriodMax = 5 * time.Minute
 )
 
@@ -100,7 +100,8 @@ func (p *Partition) retained(t *env.Task, start meta.Offset, known *head, retent
 	cutoff, excess := p.log.set.wall()-meta.Timestamp(retention.Millis), p.Bytes-retention.Bytes
 	// While the tier is out of reach, its totals can still show that all of it has expired.
 	if tier := p.placement.Tier; start < tier.Local && p.log.set.tier != nil && p.log.set.tier.Catalog.Failure() != nil {
-		if !(bounded && excess >= tier.Bytes || aging && tier.Time < cutoff && seasoned >= tier.Local) {
+		expired := bounded && excess >= tier.Bytes || aging && tier.Time < cutoff && seasoned >= tier.Local
+		if !expired {
 			return start, nil
 		}
 		start = tier.Local

@@ -112,14 +112,19 @@ func (tier *Tier) round(t *env.Task, complete bool) (more bool) {
 	}
 	shipped := tier.shipped
 	for _, cursors := range topics {
-		for quotaOf(cursors) >= tier.objectBytes*3/4 && tier.pack(t, cursors) {
-		}
+		tier.packWhile(t, cursors, tier.objectBytes*3/4)
 	}
-	if rest := slices.Concat(topics...); complete || total > limit {
-		for quotaOf(rest) > 0 && tier.pack(t, rest) {
-		}
+	if complete || total > limit {
+		tier.packWhile(t, slices.Concat(topics...), 1)
 	}
 	return total > limit && tier.shipped > shipped
+}
+
+// packWhile makes objects for as long as the cursors have that many bytes left.
+func (tier *Tier) packWhile(t *env.Task, cursors []*cursor, bytesMin int64) {
+	for packed := true; packed && quotaOf(cursors) >= bytesMin; {
+		packed = tier.pack(t, cursors)
+	}
 }
 
 // plan lists the partitions that have a backlog, topic by topic.

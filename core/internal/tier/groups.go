@@ -37,7 +37,7 @@ type groups struct {
 }
 
 // GroupsChanged has the groups uploaded again.
-func (tier *Tier) GroupsChanged() { tier.groups.changed = true }
+func (tier *Tier) GroupsChanged() { tier.changed = true }
 
 func (tier *Tier) saveGroups(t *env.Task) (err error) {
 	g := &tier.groups

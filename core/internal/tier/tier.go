@@ -69,7 +69,7 @@ func (tier *Tier) Reader() *catalog.Reader { return tier.reader }
 
 // Start uploads the partitions and the groups from now on.
 func (tier *Tier) Start(partitions *partition.Set, source Groups) {
-	tier.partitions, tier.groups.source, tier.groups.changed = partitions, source, true
+	tier.partitions, tier.source, tier.changed = partitions, source, true
 	if tier.err != nil {
 		partitions.Fence(tier.err)
 	}
