@@ -79,7 +79,7 @@ func (d dice) command() Command {
 		func() Command {
 			return Command{Drain: &Drain{Directory: StoreID(1 + d.upTo(2)), Cancel: d.upTo(3) == 0, Stores: []StoreID{d.fresh()}}}
 		},
-		func() Command { return Command{Move: []Move{{d.key(), Offset(d.upTo(5))}}} },
+		func() Command { return Command{Move: []Move{{Key: d.key(), End: Offset(d.upTo(5))}}} },
 	}
 	return makers[d.upTo(len(makers)-1)]()
 }
