@@ -69,7 +69,7 @@ records get offsets far beyond any that it may have used, and 'sluice losses' sh
 		Args: program.Arguments(),
 	}
 	o, flags := newOffline(command), command.Flags()
-	flags.StringArrayVar(&o.config.DataDirs, "data-dir", nil, "the empty `DIR` to prepare; of several, the first")
+	flags.StringArrayVar(&o.config.DataDirs, "data-dir", nil, "the empty `DIR` to prepare; repeat it as for sluice serve")
 	flags.Int32Var((*int32)(&o.config.Node), "node-id", int32(o.config.Node), "the id of the node that will use it")
 	flags.BoolVar(&older, "accept-older", false, "if the latest metadata is damaged, take the latest that is not, and lose what came after")
 	command.RunE = func(command *cobra.Command, _ []string) error {
@@ -85,7 +85,7 @@ records get offsets far beyond any that it may have used, and 'sluice losses' sh
 		case err != nil:
 			return err
 		}
-		tell(command, "Start the broker with --data-dir %s --tier %s and its other flags.", o.config.DataDirs[0], o.config.Tier.URL)
+		tell(command, "Start the broker with the same --data-dir and --tier.")
 		return o.print(command.OutOrStdout(), restored(found))
 	}
 	return command

@@ -79,6 +79,7 @@ func (s tierStatus) tables() []*terminal.Table {
 	summary.Row("Tier", s.title())
 	if s.fields.Problem != "" {
 		summary.Row("Problem", s.fields.Problem)
+		summary.Row("Note", "REMOTE leaves out the shared objects that cannot be read now")
 	}
 	summary.Row("Backlog", s.backlog())
 	summary.Row("Requests", fmt.Sprintf("%s, %s, %s, %s; %d failed", terminal.Count(r.Puts, "put"), terminal.Count(r.Gets, "get"),
