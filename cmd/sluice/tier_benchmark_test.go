@@ -116,10 +116,16 @@ func (c *byteCount) Write(data []byte) (int, error) {
 // BenchmarkTierLiveBesideReplay runs sluice-bench alone, and then beside a consumer that replays
 // again and again. Each is a process of its own, so that neither waits for the other's collector.
 func BenchmarkTierLiveBesideReplay(b *testing.B) {
+	for _, limit := range []string{"cold-rate=0", "cold-rate=100MiB"} {
+		b.Run(limit, func(b *testing.B) { measureLiveBesideReplay(b, "--"+limit) })
+	}
+}
+
+func measureLiveBesideReplay(b *testing.B, limit string) {
 	r, bench := startMinIOBucket(b), filepath.Join(b.TempDir(), "sluice-bench")
 	output, err := exec.Command("go", "build", "-o", bench, "../sluice-bench").CombinedOutput()
 	require.NoError(b, err, "%s", output)
-	h := startBroker(b, r.directFlags()...).createHistory(1, randomValues(b), 1)
+	h := startBroker(b, append(r.directFlags(), limit)...).createHistory(1, randomValues(b), 1)
 	h.fill(scaled[int64](units.GiB))
 	h.awaitEviction()
 	live := func() float64 {
@@ -161,6 +167,7 @@ func BenchmarkTierBeyondTheLocalLimit(b *testing.B) {
 	reports := []func(){
 		watch(b, "fill-rss", h.residentBytes),
 		watch(b, "disk", func() int64 { return h.filesBytes("") }),
+		watch(b, "backlog", func() int64 { return h.tierStatus().Topics[0].BacklogBytes }),
 		watch(b, "raft", func() int64 { return h.filesBytes("raft") }),
 	}
 	began := time.Now()

@@ -160,7 +160,7 @@ func watch(b *testing.B, name string, size func() int64) (report func()) {
 	var sampling sync.WaitGroup
 	ctx, cancel := context.WithCancel(b.Context())
 	sampling.Go(func() {
-		for ; ctx.Err() == nil; time.Sleep(200 * time.Millisecond) {
+		for ; ctx.Err() == nil; time.Sleep(500 * time.Millisecond) {
 			samples = append(samples, size())
 		}
 	})
