@@ -106,6 +106,18 @@ func TestBucketFaultsStrikeAtTheirRates(t *testing.T) {
 	}
 }
 
+func TestASlowRequestIsSeenAtOnceAndSucceedsLate(t *testing.T) {
+	r, bucket, objects := newBucket(t, world.BucketConfig{Lateness: world.Delay{Least: 5 * time.Second}})
+	var seen time.Duration
+	bucket.WatchWrites(func(string) { seen = r.Now() })
+	bucket.Inject(world.SlowRequest, "key")
+	r.RunFor(time.Second)
+	began := r.Now()
+	require.NoError(t, r.do(putting(objects, "key", "data")))
+	require.Equal(t, began, seen)
+	require.Greater(t, r.Now(), began+5*time.Second)
+}
+
 func TestAKeyThatAFolderCouldNotHoldPanics(t *testing.T) {
 	for _, key := range []string{"", "a//b", "a/.b", "a b", "a/", "a", "a/b/c"} {
 		r, bucket, objects := newBucket(t, world.BucketConfig{})

@@ -18,12 +18,14 @@ func choose[T any](wrong bool, ifWrong, otherwise T) T {
 	return otherwise
 }
 
-// Each story is told twice. With one detail wrong it breaks one promise, and otherwise none.
-var stories = []struct {
+// A story is told twice. With one detail wrong it breaks one promise, and otherwise none.
+type story struct {
 	name   string
 	breaks Check
 	tell   func(s *tale, wrong bool)
-}{
+}
+
+var stories = []story{
 	{"a record comes back changed", Intact, func(s *tale, wrong bool) {
 		read := s.produce(acksAll, 0).read()
 		read.Records[0].Value[ValueBytesMin] = choose[byte](wrong, 1, 0)
@@ -207,7 +209,7 @@ var stories = []struct {
 }
 
 func TestEachCheckFiresOnItsOwnMistakeAlone(t *testing.T) {
-	for _, story := range stories {
+	for _, story := range slices.Concat(stories, tierStories) {
 		t.Run(story.name, func(t *testing.T) {
 			right, wrong := newTale(), newTale()
 			story.tell(right, false)
@@ -220,17 +222,17 @@ func TestEachCheckFiresOnItsOwnMistakeAlone(t *testing.T) {
 
 func TestAFaultExcusesItsRowOfTheTableAndNothingElse(t *testing.T) {
 	for fault, excused := range waivers {
-		for _, story := range stories {
+		for _, story := range slices.Concat(stories, tierStories) {
 			s := newTale()
-			s.Struck(fault)
 			story.tell(s, true)
+			s.Struck(fault)
 			require.Equal(t, slices.Contains(excused, story.breaks), len(s.Verdict()) == 0, "%s: %s", fault, story.name)
 		}
 	}
 }
 
 func TestNothingExcusesCorruptDataOrAFalseEntryOrMemory(t *testing.T) {
-	s, firm := newTale(), []Check{Intact, Memory, Unreadable}
+	s, firm := newTale(), []Check{Intact, Memory, Unreadable, Fenced}
 	for fault := range waivers {
 		s.Struck(fault)
 	}
