@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/internal/kafkawire"
 	"github.com/sluice/sluice/internal/units"
 	"github.com/sluice/sluice/sim/world"
 )
@@ -36,4 +37,23 @@ func TestASmallCacheDirectoryWaitsForItsOwnWrites(t *testing.T) {
 	s.flushTier()
 	s.loseTheArray()
 	require.Equal(t, values, s.readAll(orders))
+}
+
+func TestAMoveKeepsTheProducersOfBatchesThatNeverReachedTheTier(t *testing.T) {
+	s := newStory(t, withDefaultTier)
+	s.create("orders", 1, "retention.ms=2000")
+	offer := func(sequence int32) {
+		batch := s.batch("numbered")
+		batch.Producer = &kafkawire.Producer{ID: 7, Sequence: sequence}
+		s.offer(orders, acksAll, batch).acked()
+	}
+	offer(0)
+	s.flushTier()
+	offer(1)
+	s.pass(10 * time.Second)
+
+	require.NoError(t, s.begin(func(done func(error)) { s.node.AddDirectory(s.process.Disk(s.addDisk("b")), done) })())
+	require.NoError(t, s.begin(func(done func(error)) { s.node.Drain("a", false, done) })())
+	s.until(func() bool { return s.node.Status().Directories[0].Stores[0].Partitions == 0 })
+	offer(2)
 }
