@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/internal/kafkawire"
+	"github.com/sluice/sluice/sim/world"
 )
 
 // The causes in the ledger that are not a store's.
@@ -153,18 +154,12 @@ func (h *History) KeptLocally(p *Partition, bytes int64) {
 
 // ReadBack checks what the bucket alone gave of a partition, after the last reading and a flush.
 func (h *History) ReadBack(p *Partition, records []kafkawire.Record) {
-	from := p.start
-	if p.Topic.Retention > 0 || p.Topic.RetentionBytes > 0 {
-		// More may have expired since.
-		if len(records) == 0 {
-			return
-		}
-		from = max(from, records[0].Offset)
-	}
+	expiry := world.Epoch().Add(h.now()+h.wallAhead-p.Topic.Retention).UnixMilli()
 	for _, placed := range p.placed {
-		for offset := max(placed.base, from); placed.survived && offset < placed.end(); offset++ {
+		for offset := max(placed.base, p.start); placed.survived && offset < placed.end(); offset++ {
 			if len(records) == 0 || records[0].Offset > offset {
-				if !h.covered(p, span{offset, offset + 1}) {
+				expired := p.Topic.Retention > 0 && placed.millis[offset-placed.base] < expiry
+				if !expired && !h.covered(p, span{offset, offset + 1}) {
 					h.Violate(Archived, "the bucket lacks offset %d of %s, which a consumer has read", offset, p)
 				}
 				continue

@@ -81,7 +81,7 @@ func (h *host) succeed() {
 	old := h.host
 	markRestored.Hit()
 	h.History.Restored()
-	h.Run.host, h.successor = h, nil
+	h.host, h.successor = h, nil
 	h.crowd.Redirect(h.machine.Name())
 	h.world.Network().ResetConnections(old.machine.Name())
 	for _, disk := range old.disks {
