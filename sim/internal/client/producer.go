@@ -181,7 +181,7 @@ func (p *producer) settle(b *outgoing, answer kmsg.ProduceResponseTopicPartition
 		if p.world.Tracing() {
 			p.world.Tracef(p.name, "acknowledged: %s at %d, %d records, acks=%d", b.Partition, answer.BaseOffset, len(b.Records), p.acks)
 		}
-	case p.gone(b.Partition, code):
+	case p.gone(b.Partition, code), b.Partition.Topic.Deleted: // A restore may have left only a part of it.
 		b.done = true
 	case code == kerr.OutOfOrderSequenceNumber.Code && behind:
 	case code == kerr.OutOfOrderSequenceNumber.Code:
