@@ -46,7 +46,7 @@ func Draw(source *rand.Rand) Mix {
 	drawTier(r, &m)
 	if r.Chance(themeChance) {
 		OneOf(r, backlog, backlog, tornWrites, tornWrites, killsAndCuts, killsAndCuts, killsAndCuts, failingArray, failingArray, crowdedGroups,
-			coldReaders, coldReaders, restores, restores, restores, busyJanitor, busyJanitor, drains, drains)(r, &m)
+			coldReaders, coldReaders, restores, restores, restores, busyJanitor, busyJanitor, drains, drains, lulls)(r, &m)
 	}
 	return m
 }

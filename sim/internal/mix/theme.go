@@ -37,6 +37,15 @@ func killsAndCuts(_ Dice, m *Mix) {
 		Outcomes: []world.Outcome{world.LoseUnsynced}}
 }
 
+// lulls cuts the power seconds after a burst, when only its age can have had that synced.
+func lulls(r Dice, m *Mix) {
+	m.Node.Flush, m.Node.MaxExposed, m.Storm = "never", flush.DefaultCap(), 90*time.Second
+	m.Node.MaxExposed.Age = r.Duration(20*time.Millisecond, 200*time.Millisecond)
+	w := &m.Workload
+	w.Acks, w.Settings, w.Tiered, w.Producers, w.Burst = []int16{1}, 0, 0, 1, 60
+	m.Faults = Faults{Crashes: 16, Kinds: []world.CrashKind{world.PowerLoss}, Outcomes: []world.Outcome{world.LoseUnsynced}}
+}
+
 // failingArray cuts the power of arrays that have lost members, which opens the write hole.
 func failingArray(r Dice, m *Mix) {
 	for i := range m.Disks {
