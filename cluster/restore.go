@@ -20,8 +20,10 @@ type Restoration struct {
 	Config Config
 	Tier   env.Objects
 	// Disk is the empty data directory to prepare.
-	Disk  env.Disk
-	Older bool
+	Disk env.Disk
+	// Others are the node's other data directories, which must be empty too.
+	Others []env.Disk
+	Older  bool
 }
 
 // Restored is what a restore has found.
@@ -44,8 +46,10 @@ func restore(t *env.Task, e env.Env, r Restoration) (Restored, error) {
 	if err := r.Config.Check(); err != nil {
 		return Restored{}, err
 	}
-	if err := core.CheckUnused(t, r.Disk); err != nil {
-		return Restored{}, err
+	for _, disk := range append([]env.Disk{r.Disk}, r.Others...) {
+		if err := core.CheckUnused(t, disk); err != nil {
+			return Restored{}, err
+		}
 	}
 	loaded, err := vault.TakeOver(t, e, bucket.New(e, r.Tier), r.Config.Node, r.Older)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/sluice/sluice/io/loop"
 )
 
-// Restore prepares the first data directory, which must be empty, from the tier. It fences the
+// Restore prepares the first data directory from the tier. All must be empty. It fences the
 // cluster that wrote there. For older, see cluster.Restoration.
 func Restore(ctx context.Context, config Config, older bool) (restored cluster.Restored, err error) {
 	err = offline(ctx, config, func(s *Server, e env.Env, tier env.Objects) error {
@@ -19,7 +19,7 @@ func Restore(ctx context.Context, config Config, older bool) (restored cluster.R
 			return err
 		}
 		restored, err = request(ctx, s.await, func(done func(cluster.Restored, error)) {
-			cluster.Restore(e, cluster.Restoration{Config: config.Config, Tier: tier, Disk: disks[0], Older: older}, done)
+			cluster.Restore(e, cluster.Restoration{Config: config.Config, Tier: tier, Disk: disks[0], Others: disks[1:], Older: older}, done)
 		})
 		return err
 	})

@@ -119,6 +119,15 @@ func TestADamagedJournalIsRestoredOnlyWithConsent(t *testing.T) {
 	require.Contains(t, out, "Restored 1 topic with 2 partitions")
 }
 
+func TestARestoreRefusesASurvivingDirectoryBeforeItFences(t *testing.T) {
+	broker, survivor := startTiered(t), t.TempDir()
+	require.NoError(t, startBroker(t, survivor).Stop(t.Context()))
+	_, messages := execute(t, program.Failed, "tier", "restore", "--tier", broker.url, "--data-dir", t.TempDir(), "--data-dir", survivor)
+	require.Contains(t, messages, survivor+" is not empty")
+	execute(t, program.Succeeded, "topic", "create", "later", "-b", broker.Address())
+	execute(t, program.Succeeded, "tier", "flush", "--admin", broker.AdminAddress())
+}
+
 func TestStatusShowsABackfillAndKeepsAProblemAsText(t *testing.T) {
 	admin := answering(t, http.StatusOK, `{"name":"s3://b","remote":true,"problem":"down\u001b[2J","moving_bytes":2048,
 		"topics":[{"topic":"logs","local_bytes":4096,"backlog_bytes":1024,"oldest_not_uploaded_seconds":61.2,"requests":{"puts":3,"gets":4}}]}`)
