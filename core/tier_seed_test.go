@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/kafkawire"
+	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/units"
 	"github.com/sluice/sluice/sim/world"
 )
@@ -56,4 +57,18 @@ func TestAMoveKeepsTheProducersOfBatchesThatNeverReachedTheTier(t *testing.T) {
 	require.NoError(t, s.begin(func(done func(error)) { s.node.Drain("a", false, done) })())
 	s.until(func() bool { return s.node.Status().Directories[0].Stores[0].Partitions == 0 })
 	offer(2)
+}
+
+func TestARestoredNodeStartsThoughTheCopyOfItsGroupsIsCutShort(t *testing.T) {
+	const beforeFirstChunk = 14
+	s := newStory(t, withRemoteTier)
+	s.create("orders", 1)
+	s.produce(orders, acksAll, "kept")
+	s.flushTier()
+	key := keyOf(meta.Shared, s.catalog().Groups[s.config.Node])
+	s.bucket.WriteObject(key, s.bucket.ReadObject(key)[:beforeFirstChunk])
+
+	s.loseTheArray()
+	require.Contains(t, s.log.String(), "the consumer groups begin without their offsets")
+	require.Equal(t, []string{"kept"}, s.readAll(orders))
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// A copy of the consumer groups is this magic and then their snapshot as an S2 stream, which has
-// checksums of its own.
+// A copy of the consumer groups is this magic and then an S2 stream, which has checksums of its own,
+// of their snapshot and the magic again. Without that, one that is cut short could look whole.
 const (
 	groupsMagic      = "SLG1"
 	groupsBlockBytes = 64 << 10
@@ -51,7 +51,7 @@ func (tier *Tier) saveGroups(t *env.Task) (err error) {
 	snapshot, data := g.source.Snapshot(), bytes.NewBufferString(groupsMagic)
 	t.Work(tier.env.Workers, func() {
 		w := s2.NewWriter(data, s2.WriterConcurrency(1), s2.WriterBlockSize(groupsBlockBytes))
-		_, err = w.Write(snapshot)
+		_, err = w.Write(append(snapshot, groupsMagic...))
 		err = errors.Join(err, w.Close())
 	})
 	id := tier.newID()
@@ -81,7 +81,8 @@ func (tier *Tier) LoadGroups(t *env.Task) (snapshot []byte, err error) {
 		t.Work(tier.env.Workers, func() {
 			snapshot, err = io.ReadAll(s2.NewReader(bytes.NewReader(stream), s2.ReaderMaxBlockSize(groupsBlockBytes)))
 		})
-		if err != nil || !marked {
+		var whole bool
+		if snapshot, whole = bytes.CutSuffix(snapshot, []byte(groupsMagic)); err != nil || !marked || !whole {
 			return ErrGroupsLost
 		}
 		return nil
