@@ -231,6 +231,8 @@ func (p *Partition) report(t *env.Task, loss meta.Loss) error {
 	p.log.set.env.Log.Error("stored records are damaged: see sluice losses", "topic", p.topic.record.Name, "partition", p.Key.Index,
 		"first_offset", loss.Offsets.First, "last_offset", loss.Offsets.Last, "cause", loss.Cause, "directory", p.log.directory.disk.Name())
 	err := p.log.set.propose(t, meta.Command{Report: []meta.Loss{loss}})
-	p.watchers.Notify(0)
+	if err == nil { // Otherwise a fetch that waits would come straight back to the same damage.
+		p.watchers.Notify(0)
+	}
 	return err
 }

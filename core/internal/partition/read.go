@@ -86,7 +86,7 @@ func (p *Partition) readLocal(t *env.Task, offset, stop meta.Offset, limit int, 
 			return nil, source.Records{}, p.localFailed(stretch{from, from + 1}, p.readFailed(t, err))
 		case next.Base > from:
 			markMissing.Hit()
-			loss = damage(p.Key, from, next.Base, p.log.index.Began(t, next.Position.Segment()), next.Arrived)
+			loss = damage(p.Key, from, next.Base, p.arrivedBefore(t, from, next), next.Arrived)
 		case spare && p.lags(next):
 			return nil, source.Records{}, errCold
 		default:
@@ -102,6 +102,23 @@ func (p *Partition) readLocal(t *env.Task, offset, stop meta.Offset, limit int, 
 			}
 		}
 	}
+}
+
+// arrivedBefore dates the offsets that are missing up to next by the batch before them, since a
+// quiet partition may have had them many segments before next.
+func (p *Partition) arrivedBefore(t *env.Task, missing meta.Offset, next index.Entry) meta.Timestamp {
+	arrived := p.log.index.Began(t, next.Position.Segment())
+	if gap, lost := p.placement.GapAt(missing - 1); lost {
+		missing = gap.First
+	}
+	// After a failure the estimate stands.
+	_ = p.log.index.Walk(t, p.Key, index.From(max(missing-1, 0)), func(entry index.Entry) bool {
+		if entry.End() <= missing {
+			arrived = entry.Arrived
+		}
+		return false
+	})
+	return arrived
 }
 
 func (p *Partition) localFailed(wanted stretch, err error) error {
