@@ -51,14 +51,16 @@ func restore(t *env.Task, e env.Env, r Restoration) (Restored, error) {
 			return Restored{}, err
 		}
 	}
-	loaded, err := vault.TakeOver(t, e, bucket.New(e, r.Tier), r.Config.Node, r.Older)
+	loaded, err := vault.TakeOver(t, e, bucket.New(e, r.Tier), r.Older)
 	if err != nil {
 		return Restored{}, err
 	}
 	// A bucket that began as a default tier has been copied elsewhere, or it would not be restored from.
 	loaded.State.Catalog.Remote = true
 	m := master.New(e, r.Config.Node)
-	m.Inherit(loaded.State)
+	if err := m.Inherit(loaded.State); err != nil {
+		return Restored{}, err
+	}
 	journal, _, err := core.OpenMasterJournal(t, e, r.Config.Config, []env.Disk{r.Disk}, m)
 	if err != nil {
 		return Restored{}, err

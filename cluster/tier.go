@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"errors"
+	"fmt"
 
+	"github.com/sluice/sluice/cluster/internal/link"
 	"github.com/sluice/sluice/cluster/internal/vault"
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
@@ -22,41 +24,81 @@ type Tier struct {
 // UseTier comes before Start. A node without a tier keeps everything in its logs.
 func (n *Node) UseTier(tier Tier) { n.tier = tier }
 
-func (n *Node) openTier(t *env.Task) (*core.Tier, error) {
+var errNoTier = errors.New("this cluster keeps records in a tier, and the node has been given none")
+
+// openTier gives nil for a node that has none.
+func (n *Node) openTier() *core.Tier {
 	objects := n.tier.Remote
-	switch catalog := n.master.State().Catalog; {
-	case objects == nil && n.tier.Folder == nil && (catalog.Remote || len(catalog.Chains) > 0):
-		return nil, errors.New("this cluster keeps records in a tier, and the node has been given none")
+	switch {
 	case objects == nil && n.tier.Folder == nil:
-		return nil, nil
+		return nil
 	case objects == nil:
 		objects = n.tier.Folder
 	case n.tier.Folder != nil:
 		n.former = vault.NewFormer(n.env, n.tier.Folder, objects)
 		objects = n.former
 	}
-	b := bucket.New(n.env, objects)
-	n.vault = vault.New(n.env, n.master, vault.Config{Bucket: b, Remote: n.tier.Remote != nil, Former: n.former,
-		Interval: n.config.TierInterval, Fenced: n.broker.FenceTier})
-	return &core.Tier{Bucket: b, Vault: n.vault, Cache: n.tier.Cache}, n.vault.Start(t)
+	return &core.Tier{Bucket: bucket.New(n.env, objects), Cache: n.tier.Cache, Peers: peers{n}}
 }
 
-// FlushTier calls done once the bucket alone has all that was acknowledged before the call. It
-// waits out an outage.
+// FlushTier calls done once the bucket alone has all that any broker acknowledged before the call.
+// It waits out an outage.
 func (n *Node) FlushTier(done func(error)) {
-	n.env.Tasks.Go(func(t *env.Task) { done(n.broker.FlushTier(t)) })
-}
-
-// TierStatus says where each topic's records are.
-func (n *Node) TierStatus(done func(core.TierStatus, error)) {
-	n.env.Tasks.Go(func(t *env.Task) {
-		status, err := n.broker.TierStatus(t)
-		status.MovingBytes = n.former.LeftBytes()
-		done(status, err)
+	n.change(done, func(t *env.Task) (err error) {
+		if n.broker != nil {
+			err = n.broker.FlushTier(t)
+		}
+		return errors.Join(err, n.flushOthers(t))
 	})
 }
 
-// VerifyTier downloads and checks every block that is still kept.
+func (n *Node) flushOthers(t *env.Task) (err error) {
+	state := n.agent.State()
+	t.Wait(func(wake func()) {
+		left := 1
+		end := func(failure error) {
+			if err, left = errors.Join(err, failure), left-1; left == 0 {
+				wake()
+			}
+		}
+		for _, node := range state.Brokers {
+			switch id := node.ID; {
+			case id == n.config.Node:
+			case node.Serves(BrokerRole):
+				left++
+				n.call(id, &link.Message{Flush: true}, func(refusal [][]byte, failure error) {
+					if len(refusal) > 0 {
+						failure = errors.New(string(refusal[0]))
+					}
+					if failure != nil {
+						failure = fmt.Errorf("broker %d: %w", id, failure)
+					}
+					end(failure)
+				})
+			case state.PartitionsOn(id) > 0:
+				err = errors.Join(err, fmt.Errorf("broker %d is %s, so the tier may lack its latest records", id, node.State()))
+			}
+		}
+		end(nil)
+	})
+	return err
+}
+
+// TierStatus says where each topic's records are. What is local is that of this broker.
+func (n *Node) TierStatus(done func(core.TierStatus, error)) {
+	var status core.TierStatus
+	n.asBroker(func(t *env.Task) (err error) {
+		status, err = n.broker.TierStatus(t)
+		status.MovingBytes = n.former.LeftBytes()
+		return err
+	}, func(err error) { done(status, err) })
+}
+
+// VerifyTier downloads and checks every block of this broker's partitions that is still kept.
 func (n *Node) VerifyTier(done func(core.Verification, error)) {
-	n.env.Tasks.Go(func(t *env.Task) { done(n.broker.VerifyTier(t)) })
+	var found core.Verification
+	n.asBroker(func(t *env.Task) (err error) {
+		found, err = n.broker.VerifyTier(t)
+		return err
+	}, func(err error) { done(found, err) })
 }

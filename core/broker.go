@@ -8,6 +8,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/auth"
@@ -31,12 +33,20 @@ type Broker struct {
 	listener env.Listener
 	server   *kafka.Server
 
-	master     meta.Master
+	master     Master
+	registered bool
 	partitions *partition.Set
 	groups     *group.Coordinator
 	offsets    *journal.Journal
 	tier       *tier.Tier
 	cold       *cold.Cache
+}
+
+// Master is a broker's view of the masters.
+type Master interface {
+	meta.Master
+	// Lapsed is how long ago the broker's lease ended. It is negative while that holds.
+	Lapsed() time.Duration
 }
 
 // NewBroker binds the broker's port, so that a busy one is known before any disk is touched.
@@ -64,7 +74,7 @@ func (b *Broker) Address() string { return b.listener.Address() }
 
 // Start recovers the data directories, tells the master what was lost, and then serves. Home is
 // the directory for the groups' offsets, and remote may be nil. Stop is due even after an error.
-func (b *Broker) Start(t *env.Task, master meta.Master, home env.Disk, disks []env.Disk, remote *Tier) error {
+func (b *Broker) Start(t *env.Task, master Master, home env.Disk, disks []env.Disk, remote *Tier) error {
 	budget := memory.Split(b.config.MemoryBytes)
 	b.master = master
 	b.groups = group.New(b.env, master, b.config.Node, group.Limits{MemoryBytes: budget.Groups})
@@ -72,7 +82,7 @@ func (b *Broker) Start(t *env.Task, master meta.Master, home env.Disk, disks []e
 	if err := b.openOffsets(t, home); err != nil {
 		return err
 	}
-	b.partitions = partition.NewSet(b.env, master, partition.Config{Budget: budget, SegmentBytes: b.config.SegmentBytes,
+	b.partitions = partition.NewSet(b.env, master, partition.Config{Node: b.config.Node, Lapsed: master.Lapsed, Budget: budget, SegmentBytes: b.config.SegmentBytes,
 		BufferBytes: b.config.BufferBytes, Policies: b.config.Policies, Policy: b.config.Flush, Cap: b.config.MaxExposed, Fenced: b.fenced}, tiering)
 	if err := b.mount(t, disks); err != nil {
 		return err
@@ -84,9 +94,10 @@ func (b *Broker) Start(t *env.Task, master meta.Master, home env.Disk, disks []e
 	b.partitions.CatchUp(t)
 	b.groups.Start(groupsLog{b})
 	if b.tier != nil {
-		b.tier.Start(b.partitions, b.groups)
+		b.startTier(t)
 	}
 	b.server.Start(master, b.partitions, b.groups)
+	b.server.StockProducerIDs()
 	b.listener.Start()
 	return nil
 }
@@ -98,12 +109,7 @@ func (b *Broker) openOffsets(t *env.Task, home env.Disk) (err error) {
 	if err != nil {
 		return err
 	}
-	if b.offsets.Blank() && b.tier != nil {
-		if err := b.restoreGroups(t); err != nil {
-			return err
-		}
-	}
-	if b.offsets.Damaged() || b.offsets.Blank() && state.Broker(b.config.Node) != nil {
+	if known := state.Broker(b.config.Node); b.offsets.Damaged() || b.offsets.Blank() && known != nil && known.Host != "" {
 		b.env.Log.Error("the groups' offsets are damaged or missing: some groups may resume from older offsets, or have none",
 			"directory", home.Name())
 	}
@@ -122,7 +128,7 @@ func (b *Broker) mount(t *env.Task, disks []env.Disk) error {
 			failures = append(failures, err)
 		}
 	}
-	if len(b.partitions.SharedStores()) == 0 {
+	if len(b.partitions.Registration().Stores) == 0 {
 		return cmp.Or(failures...)
 	}
 	for _, err := range failures {
@@ -132,8 +138,9 @@ func (b *Broker) mount(t *env.Task, disks []env.Disk) error {
 }
 
 func (b *Broker) register(t *env.Task) error {
-	command := meta.Command{Register: &meta.Register{Broker: b.self, Stores: b.partitions.SharedStores()}}
-	if _, err := env.Await(t, func(done func(meta.Result, error)) { b.master.Propose(command, done) }); err != nil {
+	register := b.partitions.Registration()
+	register.Broker, b.registered = b.self, true
+	if err := b.propose(t, meta.Command{Register: &register}); err != nil && !errors.Is(err, meta.ErrForgotten) {
 		return fmt.Errorf("register with the master: %w", err)
 	}
 	if absent := b.absentPartitions(); absent > 0 {
@@ -142,9 +149,16 @@ func (b *Broker) register(t *env.Task) error {
 	return nil
 }
 
+func (b *Broker) propose(t *env.Task, command meta.Command) error {
+	_, err := env.Await(t, func(done func(meta.Result, error)) { b.master.Propose(command, done) })
+	return err
+}
+
 // fenced has the master place new partitions on the other directories.
 func (b *Broker) fenced() {
-	b.env.Tasks.Go(func(t *env.Task) { _ = b.register(t) }) // A master that fails places none at all.
+	if b.registered {
+		b.env.Tasks.Go(func(t *env.Task) { _ = b.register(t) }) // A master that fails places none at all.
+	}
 }
 
 // ErrUnknownDirectory is Release's answer to a name that is not one of the broker's directories.
@@ -173,6 +187,21 @@ func (b *Broker) AddDirectory(t *env.Task, disk env.Disk) error {
 // Drain begins to move the partitions of a data directory to the others, or with cancel stops that.
 func (b *Broker) Drain(t *env.Task, directory string, cancel bool) error {
 	return b.partitions.Drain(t, directory, cancel)
+}
+
+// Leave hands the groups, and the partitions that would fail over, to the other brokers before a
+// stop, as far as it can by the deadline.
+func (b *Broker) Leave(t *env.Task, deadline env.Instant) {
+	const poll = 10 * time.Millisecond
+	state := b.master.State()
+	if b.tier == nil || !state.Clustered() || b.master.Lapsed() >= 0 {
+		return
+	}
+	left := false
+	b.master.Propose(meta.Command{Leave: b.config.Node}, func(meta.Result, error) { left = true })
+	for b.env.Clock.Now() < deadline && (!left || state.HasRoom() && (b.partitions.Leaving() || slices.Contains(state.GroupOwners, b.config.Node))) {
+		t.Sleep(b.env.Clock, poll)
+	}
 }
 
 // Stop answers the requests that are under way and syncs every store. After it, a restart finds

@@ -16,7 +16,8 @@ type Loss struct {
 	// FirstOffset and LastOffset are both included.
 	FirstOffset int64 `json:"first_offset"`
 	LastOffset  int64 `json:"last_offset"`
-	// Cause is "unclean_stop", "damage", "tier_damage" or "restore".
+	// Cause is "unclean_stop", "damage", "tier_damage", "restore", "failover" or "source_expired". An entry
+	// with "groups_rewound" has no offsets: its partition is one of the groups', whose commits may be undone.
 	Cause string `json:"cause"`
 	// RecordsMax is the most records that the offsets can have held. It may have been none.
 	RecordsMax int64 `json:"records_max"`
@@ -25,9 +26,9 @@ type Loss struct {
 	To   time.Time `json:"to"`
 }
 
-// Losses returns the ledger, oldest entry first.
-func (b *Broker) Losses() []Loss {
-	ledger := b.master.State().Ledger
+// Losses returns a cluster's ledger, oldest entry first.
+func Losses(state *meta.State) []Loss {
+	ledger := state.Ledger
 	losses := make([]Loss, len(ledger))
 	for i, entry := range ledger {
 		losses[i] = Loss{Topic: entry.Name, TopicID: entry.Key.Topic.String(), Partition: int32(entry.Key.Index),
@@ -48,7 +49,9 @@ type Status struct {
 
 // DirectoryStatus is the state of one data directory.
 type DirectoryStatus struct {
-	Name  string
+	Name string
+	// ID is how the master knows it.
+	ID    uint64
 	Array env.Array
 	// WriteFence is why a store there takes no writes, and ReadFence why the directory serves no
 	// reads. Each is nil if all is well, and otherwise stays until the directory is released.
@@ -80,7 +83,7 @@ func (b *Broker) Status() Status {
 		status.MemoryBytes += b.tier.MemoryBytes() + b.cold.MemoryBytes()
 	}
 	for _, d := range b.partitions.Status() {
-		directory := DirectoryStatus{Name: d.Disk.Name(), Array: d.Disk.Array(), WriteFence: d.WriteErr, ReadFence: d.ReadErr, Draining: d.Draining}
+		directory := DirectoryStatus{Name: d.Disk.Name(), ID: uint64(d.ID), Array: d.Disk.Array(), WriteFence: d.WriteErr, ReadFence: d.ReadErr, Draining: d.Draining}
 		for _, s := range d.Stores {
 			directory.Stores = append(directory.Stores, StoreStatus{Topic: s.Topic, Partitions: s.Partitions, Full: s.Full, Cap: s.Cap,
 				Arrived: s.Arrived, Exposed: s.Exposed, Writes: s.Writes, WrittenBytes: s.WrittenBytes, Syncs: s.Syncs, CapSyncs: s.CapSyncs})
@@ -94,8 +97,8 @@ func (b *Broker) Status() Status {
 func (b *Broker) absentPartitions() (count int) {
 	state := b.master.State()
 	for _, topic := range state.Topics {
-		for at, placement := range topic.Partitions {
-			if b.partitions.Get(meta.Key{Topic: topic.ID, Index: meta.Index(at)}) == nil && state.Store(placement.Store).Absent {
+		for _, placement := range topic.Partitions {
+			if placement.Node == b.config.Node && state.Store(placement.Store).Absent {
 				count++
 			}
 		}

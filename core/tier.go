@@ -7,6 +7,7 @@ import (
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/cold"
+	"github.com/sluice/sluice/core/internal/history"
 	"github.com/sluice/sluice/core/internal/memory"
 	"github.com/sluice/sluice/core/internal/partition"
 	"github.com/sluice/sluice/core/internal/tier"
@@ -23,30 +24,36 @@ type Tier struct {
 	Vault  meta.Vault
 	// Cache is the directory for cold reads, or nil.
 	Cache env.Disk
+	// Peers reaches the history nodes.
+	Peers history.Peers
 }
 
 func (b *Broker) openTier(remote *Tier, budget memory.Budget) *partition.Tier {
 	if remote == nil {
 		return nil
 	}
-	b.tier = tier.New(b.env, tier.Config{Node: b.config.Node, Master: b.master, Vault: remote.Vault, Bucket: remote.Bucket,
-		Budget: budget, Interval: b.config.TierInterval})
+	config := remote.config(b.config, b.master, budget)
+	config.Lapsed = b.master.Lapsed
+	b.tier = tier.New(b.env, config)
 	b.cold = cold.New(b.env, cold.Config{MemoryBytes: budget.Cold, BytesPerSecond: b.config.ColdBytesPerSecond,
 		Disk: remote.Cache, DiskBytes: b.config.CacheBytes})
-	return &partition.Tier{Catalog: b.tier.Reader(), Cold: b.cold, LagBytes: b.config.ColdLagBytes, Uploader: b.tier}
+	reader := history.NewForwarder(b.env, b.master.State(), b.tier.Reader(), remote.Peers)
+	return &partition.Tier{Catalog: reader, Cold: b.cold, LagBytes: b.config.ColdLagBytes, Uploader: b.tier}
 }
 
-// restoreGroups begins a blank journal from the tier's copy.
-func (b *Broker) restoreGroups(t *env.Task) error {
-	snapshot, err := b.tier.LoadGroups(t)
-	if errors.Is(err, tier.ErrGroupsLost) {
-		b.env.Log.Error("the consumer groups begin without their offsets", "cause", err)
-		return nil
+func (remote *Tier) config(c Config, master meta.Master, budget memory.Budget) tier.Config {
+	return tier.Config{Node: c.Node, Master: master, Vault: remote.Vault, Bucket: remote.Bucket, Budget: budget, Interval: c.TierInterval}
+}
+
+// startTier gives what must first be read from the tier, or written to it, a moment to be.
+func (b *Broker) startTier(t *env.Task) {
+	const patience, poll = time.Second, 20 * time.Millisecond
+	deadline := b.env.Clock.Now().Add(patience)
+	b.tier.Start(b.partitions, b.groups)
+	b.tier.AwaitGroups(t, deadline)
+	for b.partitions.Withholds() && b.env.Clock.Now() < deadline {
+		t.Sleep(b.env.Clock, poll)
 	}
-	if snapshot == nil {
-		return err
-	}
-	return b.groups.Restore(snapshot)
 }
 
 // groupsLog is the groups' journal, which also tells the tier that its copy is out of date.
@@ -73,11 +80,8 @@ func (b *Broker) FlushTier(t *env.Task) error {
 	if b.tier == nil {
 		return ErrNoTier
 	}
-	offline := -len(b.partitions.All())
-	for _, topic := range b.master.State().Topics {
-		offline += len(topic.Partitions)
-	}
-	if err := b.tier.Flush(t); err != nil || offline == 0 {
+	offline := b.master.State().PartitionsOn(b.config.Node) - len(b.partitions.All())
+	if err := b.tier.Flush(t); err != nil || offline <= 0 {
 		return err
 	}
 	return fmt.Errorf("%d partitions are offline, so the tier may lack their latest records: all else is there", offline)

@@ -273,7 +273,7 @@ func TestARestoreGoesOnWithoutDamagedGroupOffsetsAndSaysSo(t *testing.T) {
 	s.create(orders.topic, 1)
 	values := s.fill(orders, 3)
 	s.commit(orders, 2, 0)
-	s.spoil(keyOf(meta.Shared, s.catalog().Groups[1]), -1)
+	s.spoil(keyOf(meta.Shared, s.catalog().GroupCopies()[0]), -1)
 	s.loseTheArray()
 	require.Contains(t, s.log.String(), "begin without their offsets")
 	require.EqualValues(t, -1, s.committed(orders).Offset)

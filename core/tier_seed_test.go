@@ -64,8 +64,9 @@ func TestARestoredNodeStartsThoughTheCopyOfItsGroupsIsCutShort(t *testing.T) {
 	s := newStory(t, withRemoteTier)
 	s.create("orders", 1)
 	s.produce(orders, acksAll, "kept")
+	s.commit(orders, 1, 0)
 	s.flushTier()
-	key := keyOf(meta.Shared, s.catalog().Groups[s.config.Node])
+	key := keyOf(meta.Shared, s.catalog().GroupCopies()[0])
 	s.bucket.WriteObject(key, s.bucket.ReadObject(key)[:beforeFirstChunk])
 
 	s.loseTheArray()

@@ -74,7 +74,7 @@ func TestADeletedTopicLeavesNothingInTheBucket(t *testing.T) {
 	s.create(orders.topic, 1)
 	s.pass(20 * tierInterval)
 	require.Empty(t, s.keysOf(id))
-	require.Len(t, s.keysOf(meta.Shared), 1, "the consumer groups")
+	require.Empty(t, s.keysOf(meta.Shared))
 	require.Empty(t, s.catalog().Chains)
 	require.Empty(t, s.catalog().Garbage)
 	s.serves(orders, nil)

@@ -204,7 +204,7 @@ var uses = map[kmsg.Key]func(s *story, version int16){
 		request := at(v, settingsRequest(orders.topic))
 		request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: "1"})
 		described := exactly[*kmsg.DescribeConfigsResponse](s.client, request).Resources
-		require.Equal(s.t, []string{"buffer.bytes", "auto.create.topics.enable"}, []string{described[0].Configs[0].Name, described[1].Configs[0].Name})
+		require.Equal(s.t, []string{"archive.source", "auto.create.topics.enable"}, []string{described[0].Configs[0].Name, described[1].Configs[0].Name})
 	},
 	kmsg.AlterConfigs: func(s *story, v int16) {
 		exactly[*kmsg.AlterConfigsResponse](s.client, &kmsg.AlterConfigsRequest{Version: v, Resources: []kmsg.AlterConfigsRequestResource{{

@@ -28,8 +28,8 @@ type Catalog struct {
 	Chains []*Chain `json:"chains,omitempty"`
 	// Garbage is the objects that nothing refers to, until they have been deleted.
 	Garbage []ObjectName `json:"garbage,omitempty"`
-	// Groups gives the latest copy of each broker's consumer groups.
-	Groups map[NodeID]ObjectID `json:"groups,omitempty"`
+	// Groups gives the latest copy of each group partition that has any groups.
+	Groups map[Index]ObjectID `json:"groups,omitempty"`
 }
 
 // Era is the time between two sweeps for orphans.

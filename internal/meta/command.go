@@ -3,20 +3,20 @@ package meta
 import (
 	"encoding/json"
 	"errors"
-	"slices"
+	"fmt"
 
 	"github.com/sluice/sluice/internal/assert"
 )
 
-// Master is a broker's view of the master.
+// Master is a node's view of the masters.
 type Master interface {
-	// State is always the same pointer. It holds every command whose proposer has been told.
+	// State is always the same pointer, and so is each topic and partition for as long as it
+	// exists. It holds every command whose proposer has been told.
 	State() *State
 	// Propose calls done, later and on the loop, once the command has been applied or can no
 	// longer be. Commands of one proposer apply in order.
 	Propose(command Command, done func(Result, error))
-	// Subscribe has changed called after each command that creates, alters or deletes a topic
-	// or makes one of its stores usable, before the proposer is told.
+	// Subscribe has changed called for each topic of a Result, before the proposer is told.
 	Subscribe(changed func(TopicID))
 }
 
@@ -33,25 +33,57 @@ var (
 	ErrUnknownTopic = errors.New("the topic does not exist")
 	ErrPartitions   = errors.New("invalid number of partitions")
 	ErrNoStore      = errors.New("no data directory can take the partitions")
-	// ErrUnavailable leaves the outcome unknown.
+	// ErrUnavailable leaves the outcome unknown: the command may still be applied.
 	ErrUnavailable = errors.New("the master cannot record changes")
+	// ErrNoMaster is that, for want of a majority of the masters.
+	ErrNoMaster = fmt.Errorf("%w: no master answers", ErrUnavailable)
+	// ErrForgotten means that the command has been dealt with, and only the state shows how.
+	ErrForgotten = errors.New("the outcome of the change is not known")
+	// ErrOutOfTurn is a command that was sent twice, overtook another, or outlived its process.
+	ErrOutOfTurn = errors.New("the command is out of turn")
 )
 
-// Command is one change. Exactly one field other than Version is set.
+// Command is one change. After the first five, the fields that are set make up one kind of change.
 type Command struct {
-	Version        int            `json:"version"`
-	Found          *ClusterID     `json:"found,omitempty"`
-	Register       *Register      `json:"register,omitempty"`
+	Version int `json:"version"`
+	// By is the node that proposed it, and Number its place in that one's session. The masters'
+	// own commands have neither.
+	By       NodeID    `json:"by,omitempty"`
+	Proposer uint64    `json:"proposer,omitempty"`
+	Number   uint64    `json:"number,omitempty"`
+	Time     Timestamp `json:"time,omitempty"`
+
+	Found    *ClusterID `json:"found,omitempty"`
+	Join     *Join      `json:"join,omitempty"`
+	Register *Register  `json:"register,omitempty"`
+	Leave    NodeID     `json:"leave,omitempty"`
+	Observed *Observed  `json:"observed,omitempty"`
+	Health   []Health   `json:"health,omitempty"`
+	// Voters is all the masters, after their set has changed.
+	Voters  []Home   `json:"voters,omitempty"`
+	SetMode *SetMode `json:"set_mode,omitempty"`
+	Remove  *Remove  `json:"remove,omitempty"`
+	Tune    *Tune    `json:"tune,omitempty"`
+
+	Drain    *Drain       `json:"drain,omitempty"`
+	Assign   []Assignment `json:"assign,omitempty"`
+	Move     []Move       `json:"move,omitempty"`
+	Failover *Failover    `json:"failover,omitempty"`
+	Fail     *Fail        `json:"fail,omitempty"`
+	Salvaged *Salvaged    `json:"salvaged,omitempty"`
+
 	MarkFormatted  StoreID        `json:"mark_formatted,omitempty"`
 	CreateTopic    *CreateTopic   `json:"create_topic,omitempty"`
 	DeleteTopic    *TopicID       `json:"delete_topic,omitempty"`
 	AddPartitions  *AddPartitions `json:"add_partitions,omitempty"`
 	Configure      *Configure     `json:"configure,omitempty"`
-	Trim           []Mark         `json:"trim,omitempty"`
-	RaiseCeiling   []Mark         `json:"raise_ceiling,omitempty"`
-	Reopen         []Reopen       `json:"reopen,omitempty"`
-	Report         []Loss         `json:"report,omitempty"`
 	GrantProducers ProducerID     `json:"grant_producers,omitempty"`
+
+	Trim         []Mark   `json:"trim,omitempty"`
+	RaiseCeiling []Mark   `json:"raise_ceiling,omitempty"`
+	Evict        []Mark   `json:"evict,omitempty"`
+	Reopen       []Reopen `json:"reopen,omitempty"`
+	Report       []Loss   `json:"report,omitempty"`
 
 	// Attach records that the tier is now remote.
 	Attach        bool         `json:"attach,omitempty"`
@@ -61,16 +93,7 @@ type Command struct {
 	Rearrange     *Rearrange   `json:"rearrange,omitempty"`
 	Deleted       []ObjectName `json:"deleted,omitempty"`
 	// BeginEra is the era that a sweep is about to begin.
-	BeginEra Era    `json:"begin_era,omitempty"`
-	Evict    []Mark `json:"evict,omitempty"`
-	Drain    *Drain `json:"drain,omitempty"`
-	Move     []Move `json:"move,omitempty"`
-}
-
-// Register announces a broker and the shared stores of the data directories that it has now.
-type Register struct {
-	Broker Broker    `json:"broker"`
-	Stores []StoreID `json:"stores"`
+	BeginEra Era `json:"begin_era,omitempty"`
 }
 
 // Mark is an offset of a partition: its new start in Trim, its next offset in RaiseCeiling, the
@@ -89,8 +112,11 @@ type Reopen struct {
 
 // Result is what a command gave.
 type Result struct {
-	// Topic is the topic that changed, if one did.
+	// Topic is the topic that the command named, if it named one.
 	Topic TopicID
+	// Changed is each topic that was created, altered, deleted or placed anew. The zero id among
+	// them stands for the nodes, their directories and settings, and the group partitions.
+	Changed []TopicID
 	// FirstProducer begins the ids of a GrantProducers.
 	FirstProducer ProducerID
 }
@@ -109,38 +135,83 @@ func DecodeCommand(data []byte) (c Command, err error) {
 	return c, err
 }
 
-// Apply carries out a command. If it returns an error, nothing has changed.
-func (s *State) Apply(c Command) (Result, error) {
+// Interactive reports whether a client or an operator waits for the command, and would rather
+// hear that no master answers than wait for one.
+func (c Command) Interactive() bool {
+	return c.CreateTopic != nil || c.DeleteTopic != nil || c.AddPartitions != nil || c.Configure != nil || c.GrantProducers > 0 ||
+		c.SetMode != nil || c.Remove != nil || c.Tune != nil || c.Drain != nil || c.Assign != nil || c.Fail != nil || c.Trim != nil
+}
+
+// Apply carries out a command. If it returns an error, nothing but the session has changed.
+func (s *State) Apply(c Command) (result Result, err error) {
+	if c.Number != 0 && !s.admit(c) {
+		return Result{}, ErrOutOfTurn
+	}
+	s.touched = nil
 	switch {
-	case c.Found != nil:
-		if s.Cluster == (ClusterID{}) {
-			s.Cluster = *c.Found
-		}
-	case c.Register != nil:
-		s.register(*c.Register)
-	case c.MarkFormatted != 0:
-		if store := s.Store(c.MarkFormatted); store != nil {
-			store.Formatted = true
-			return Result{Topic: store.Topic}, nil
-		}
 	case c.CreateTopic != nil:
-		return s.createTopic(*c.CreateTopic)
+		result.Topic, err = s.createTopic(*c.CreateTopic, c.Time)
 	case c.DeleteTopic != nil:
-		return s.deleteTopic(*c.DeleteTopic)
+		result.Topic, err = *c.DeleteTopic, s.deleteTopic(*c.DeleteTopic)
 	case c.AddPartitions != nil:
-		return s.addPartitions(*c.AddPartitions)
+		result.Topic, err = c.AddPartitions.Topic, s.addPartitions(*c.AddPartitions)
 	case c.Configure != nil:
-		return s.configure(*c.Configure)
+		result.Topic, err = c.Configure.Topic, s.configure(*c.Configure)
 	case c.GrantProducers > 0:
+		result.FirstProducer = s.NextProducer
 		s.NextProducer += c.GrantProducers
-		return Result{FirstProducer: s.NextProducer - c.GrantProducers}, nil
-	case c.Drain != nil:
-		return Result{}, s.drain(*c.Drain)
 	default:
 		s.applyToPartitions(c)
-		return Result{}, s.applyToCatalog(c)
+		err = errors.Join(s.applyToNodes(c), s.applyToCatalog(c))
 	}
-	return Result{}, nil
+	if err != nil {
+		return Result{}, err
+	}
+	s.boundLedger()
+	result.Changed, s.touched = s.touched, nil
+	return result, nil
+}
+
+func (s *State) touch(id TopicID) {
+	if len(s.touched) == 0 || s.touched[len(s.touched)-1] != id {
+		s.touched = append(s.touched, id)
+	}
+}
+
+func (s *State) applyToNodes(c Command) (err error) {
+	switch {
+	case c.Found != nil && s.Cluster == (ClusterID{}):
+		s.Cluster = *c.Found
+	case c.Join != nil:
+		err = s.join(*c.Join, c.Time)
+	case c.Register != nil:
+		s.register(*c.Register, c.Time)
+	case c.Leave != 0:
+		s.leave(c.Leave, c.Time)
+	case c.Observed != nil:
+		s.observe(*c.Observed, c.Time)
+	case c.Voters != nil:
+		s.setVoters(c.Voters)
+	case c.SetMode != nil:
+		err = s.setMode(*c.SetMode, c.Time)
+	case c.Remove != nil:
+		err = s.remove(*c.Remove, c.Time)
+	case c.Tune != nil:
+		err = s.tune(*c.Tune)
+	case c.Drain != nil:
+		err = s.drain(*c.Drain)
+	case c.Assign != nil:
+		s.assignAll(c.Assign)
+	case c.Failover != nil:
+		s.failOver(*c.Failover, c.Time)
+	case c.Fail != nil:
+		err = s.fail(*c.Fail, c.Time)
+	default:
+		s.noteHealth(c.Health)
+		return nil
+	}
+	s.touch(Shared)
+	return err
 }
 
 func (s *State) applyToCatalog(c Command) error {
@@ -148,11 +219,11 @@ func (s *State) applyToCatalog(c Command) error {
 	case c.Attach:
 		catalog.Remote = true
 	case c.Upload != nil:
-		return s.upload(*c.Upload)
+		return s.upload(*c.Upload, c.By)
 	case c.AddDictionary != nil:
 		return s.addDictionary(*c.AddDictionary)
 	case c.SaveGroups != nil:
-		return catalog.saveGroups(*c.SaveGroups)
+		return s.saveGroups(*c.SaveGroups, c.By, c.Time)
 	case c.Rearrange != nil:
 		return catalog.rearrange(*c.Rearrange)
 	case c.Deleted != nil:
@@ -163,64 +234,63 @@ func (s *State) applyToCatalog(c Command) error {
 	return nil
 }
 
-// applyToPartitions passes over partitions that were deleted since the command was proposed.
+// owned gives nil unless the node owns the partition, so that one that has been replaced can do
+// nothing to it. An archived partition is in the care of an archiver too.
+func (s *State) owned(key Key, by NodeID) *Partition {
+	if partition := s.Partition(key); partition != nil && (by == 0 || partition.Node == by || s.ArchiverOf(key) == by) {
+		return partition
+	}
+	return nil
+}
+
+// applyToPartitions passes over partitions that were deleted or moved since the command was proposed.
 func (s *State) applyToPartitions(c Command) {
 	for _, mark := range c.Trim {
-		if partition := s.Partition(mark.Key); partition != nil {
-			partition.trim(mark.Offset)
+		if partition := s.owned(mark.Key, c.By); partition != nil {
+			if partition.trim(mark.Offset); c.By != 0 && partition.Node != c.By {
+				s.touch(mark.Key.Topic)
+			}
 		}
 	}
 	for _, mark := range c.RaiseCeiling {
-		if partition := s.Partition(mark.Key); partition != nil {
+		if partition := s.owned(mark.Key, c.By); partition != nil {
 			partition.Ceiling = max(partition.Ceiling, mark.Offset+CeilingSpan)
 		}
 	}
 	for _, mark := range c.Evict {
-		if partition := s.Partition(mark.Key); partition != nil {
-			partition.Tier.Local = max(partition.Tier.Local, min(mark.Offset, partition.Tier.End))
+		if partition := s.owned(mark.Key, c.By); partition != nil && min(mark.Offset, partition.Tier.End) > partition.Tier.Local {
+			partition.Tier.Local, partition.Tier.Unsecured = min(mark.Offset, partition.Tier.End), false
 		}
-	}
-	for _, move := range c.Move {
-		s.move(move)
 	}
 	for _, reopen := range c.Reopen {
-		s.reopen(reopen)
+		if partition := s.owned(reopen.Loss.Key, c.By); partition != nil {
+			s.reopen(partition, reopen)
+		}
 	}
 	for _, loss := range c.Report {
-		s.enter(loss)
+		if s.owned(loss.Key, c.By) != nil {
+			s.enter(loss)
+		}
 	}
-	s.boundLedger()
+	if c.Move != nil {
+		s.move(c.Move, c.By)
+		s.touch(Shared)
+	}
+	if c.Salvaged != nil {
+		s.salvaged(*c.Salvaged)
+	}
+	if store := s.Store(c.MarkFormatted); store != nil {
+		store.Formatted = true
+		s.touch(store.Topic)
+	}
 }
 
-func (s *State) reopen(r Reopen) {
-	partition, resume := s.Partition(r.Loss.Key), r.Loss.Offsets.Last+1
-	if partition == nil || resume <= partition.Current().Resume {
+func (s *State) reopen(partition *Partition, r Reopen) {
+	resume := r.Loss.Offsets.Last + 1
+	if resume <= partition.Current().Resume {
 		return
 	}
-	partition.Epochs = append(partition.Epochs, EpochChange{Epoch: partition.Current().Epoch + 1, End: max(r.End, partition.Tier.End), Resume: resume})
+	partition.beginEpoch(1, max(r.End, partition.Tier.End), resume)
 	partition.Ceiling = max(partition.Ceiling, resume+CeilingSpan)
 	s.enter(r.Loss)
-}
-
-func (s *State) register(r Register) {
-	node := r.Broker.ID
-	if known := s.Broker(node); known != nil {
-		*known = r.Broker
-	} else {
-		s.Brokers = append(s.Brokers, &r.Broker)
-	}
-	for _, id := range r.Stores {
-		if s.Store(id) == nil {
-			s.Stores = append(s.Stores, &Store{ID: id, Node: node, Directory: id, Formatted: true})
-		}
-	}
-	for _, store := range s.Stores {
-		if store.Node == node {
-			store.Absent = !slices.Contains(r.Stores, store.Directory)
-		}
-	}
-	s.placeHomeless()
-	if s.GroupOwners == nil {
-		s.GroupOwners = slices.Repeat([]NodeID{node}, GroupPartitions)
-	}
 }

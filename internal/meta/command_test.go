@@ -69,7 +69,9 @@ func (d dice) command() Command {
 		func() Command { return Command{Report: []Loss{d.loss()}} },
 		func() Command { return Command{Reopen: []Reopen{{Loss: d.loss()}}} },
 		func() Command { return Command{AddDictionary: &ObjectName{d.topic(), d.id()}} },
-		func() Command { return Command{SaveGroups: &SaveGroups{1, d.id()}} },
+		func() Command {
+			return Command{SaveGroups: &SaveGroups{ID: d.id(), Partitions: []SavedGroup{{Index: Index(d.upTo(2))}}}}
+		},
 		func() Command { return Command{BeginEra: Era(1 + d.upTo(2))} },
 		func() Command { return Command{Deleted: []ObjectName{{ID: d.id()}}} },
 		func() Command {
@@ -77,7 +79,7 @@ func (d dice) command() Command {
 			return Command{Rearrange: &Rearrange{Era: Era(d.upTo(2)), Remove: ids, Discard: ids, Split: []Split{{d.topic(), Entry{ID: d.id()}}}}}
 		},
 		func() Command {
-			return Command{Drain: &Drain{Directory: StoreID(1 + d.upTo(2)), Cancel: d.upTo(3) == 0, Stores: []StoreID{d.fresh()}}}
+			return Command{Drain: &Drain{Directory: StoreID(1 + d.upTo(2)), Cancel: d.upTo(3) == 0}}
 		},
 		func() Command { return Command{Move: []Move{{Key: d.key(), End: Offset(d.upTo(5))}}} },
 	}
@@ -114,7 +116,7 @@ func TestASnapshotAndTheCommandsAfterItGiveTheSameState(t *testing.T) {
 			require.Equal(t, string(s.Encode()), string(twin.Encode()))
 		}
 
-		s.Restore(1, 0, 0)
+		s.Restore(0)
 		mustApply(t, s, Command{Register: &Register{Broker: Broker{ID: 1}, Stores: []StoreID{3}}})
 		for _, topic := range s.Topics {
 			for _, p := range topic.Partitions {

@@ -18,6 +18,12 @@ const (
 	TierDamage Cause = "tier_damage"
 	// Restored is whatever had not reached the tier when the cluster was restored from it.
 	Restored Cause = "restore"
+	// FailedOver is whatever had not reached the tier when the partition reopened without its disk.
+	FailedOver Cause = "failover"
+	// Rewound has no offsets: a group partition reopened, and its latest commits may be undone.
+	Rewound Cause = "groups_rewound"
+	// Missed is what an archived topic's source deleted before it was copied.
+	Missed Cause = "source_expired"
 )
 
 // Loss is an entry of the ledger: offsets that may have held records and never will again.

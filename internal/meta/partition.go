@@ -12,6 +12,8 @@ const CeilingSpan Offset = 1 << 32
 type Partition struct {
 	Node  NodeID  `json:"node"`
 	Store StoreID `json:"store"`
+	// To is the data directory that the owner has been asked to move it to.
+	To StoreID `json:"to,omitempty"`
 	// Start is the first offset that is kept.
 	Start Offset `json:"start,omitempty"`
 	// Ceiling is above every offset that the owner has used or reserved.
@@ -23,7 +25,7 @@ type Partition struct {
 	Tier Tiered  `json:"tier,omitzero"`
 }
 
-// EpochChange records that a partition resumed after a gap.
+// EpochChange records that a partition resumed after a gap, or moved.
 type EpochChange struct {
 	Epoch Epoch `json:"epoch"`
 	// Skipped is how many epochs lie between the last one and this.
@@ -46,6 +48,20 @@ func (p *Partition) Current() EpochChange {
 		return EpochChange{}
 	}
 	return p.Epochs[len(p.Epochs)-1]
+}
+
+// LastResume is the offset after the latest gap that cost producers their batches, or zero.
+func (p *Partition) LastResume() Offset {
+	for _, change := range slices.Backward(p.Epochs) {
+		if change.Resume > change.End {
+			return change.Resume
+		}
+	}
+	return 0
+}
+
+func (p *Partition) beginEpoch(step Epoch, end, resume Offset) {
+	p.Epochs = append(p.Epochs, EpochChange{Epoch: p.Current().Epoch + step, Skipped: step - 1, End: end, Resume: resume})
 }
 
 // EpochAt is the epoch in which a record at offset was, or would be, written.

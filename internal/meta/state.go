@@ -6,6 +6,7 @@
 package meta
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -16,13 +17,11 @@ import (
 
 const formatVersion = 1
 
-// GroupPartitions is how many internal partitions the consumer groups are hashed to.
-const GroupPartitions = 64
-
 // State is all that the master knows.
 type State struct {
 	Version int       `json:"version"`
 	Cluster ClusterID `json:"cluster"`
+	// Brokers is every node, in order of id.
 	Brokers []*Broker `json:"brokers"`
 	Stores  []*Store  `json:"stores"`
 	// Topics is sorted by name.
@@ -30,23 +29,23 @@ type State struct {
 	TopicsCreated uint64     `json:"topics_created"`
 	NextProducer  ProducerID `json:"next_producer"`
 	// GroupOwners gives the broker of each group partition, once there is a broker.
-	GroupOwners []NodeID `json:"group_owners"`
+	GroupOwners []NodeID                    `json:"group_owners"`
+	GroupPlaces [GroupPartitions]GroupPlace `json:"group_places,omitzero"`
+	// StoresMade counts the stores whose ids the master has drawn.
+	StoresMade uint64 `json:"stores_made,omitempty"`
+	// Settings override the flags of every broker.
+	Settings map[string]string `json:"settings,omitempty"`
 	// Ledger is in the order in which the losses were found.
 	Ledger  []Loss  `json:"ledger"`
 	Catalog Catalog `json:"catalog,omitzero"`
-	// Retired is the data directories from before a restore. What they hold must be left alone.
+	// Retired is the data directories that have been given up. What they hold must be left alone.
 	Retired []StoreID `json:"retired,omitempty"`
 
-	byName     map[string]*Topic
-	byID       map[TopicID]*Topic
-	partitions map[StoreID]int
-}
-
-// Broker is a node that owns partitions, with the address that clients are given.
-type Broker struct {
-	ID   NodeID `json:"id"`
-	Host string `json:"host"`
-	Port int32  `json:"port"`
+	byName map[string]*Topic
+	byID   map[TopicID]*Topic
+	// stores gives the place of each in Stores, and partitions how many it has. The homeless have store zero.
+	stores, partitions map[StoreID]int
+	touched            []TopicID
 }
 
 // Store is one log of a broker.
@@ -61,8 +60,21 @@ type Store struct {
 	Formatted bool `json:"formatted"`
 	// Absent means that the broker last started without the store's directory.
 	Absent bool `json:"absent,omitempty"`
+	// Failing means that the broker has fenced the directory for reads or writes.
+	Failing bool `json:"failing,omitempty"`
+	// Stranded is what it may hold of partitions that have reopened without it.
+	Stranded []Stranding `json:"stranded,omitempty"`
+
+	// The rest is kept only for a shared store, and is about its whole directory.
+
+	// Name is the directory's path on its broker.
+	Name string `json:"name,omitempty"`
 	// Draining means that its partitions are being moved away, and it gets no new ones.
 	Draining bool `json:"draining,omitempty"`
+	// Fenced means that the master treats it as down, because it is failing.
+	Fenced bool `json:"fenced,omitempty"`
+	// Load is about how many bytes it takes each second.
+	Load int64 `json:"load,omitempty"`
 }
 
 // Shared reports whether the store takes the partitions of any topic.
@@ -75,6 +87,7 @@ type Topic struct {
 	// Config holds the settings that differ from the defaults. Brokers check and read them.
 	Config     map[string]string `json:"config,omitempty"`
 	Partitions []*Partition      `json:"partitions"`
+	Created    Timestamp         `json:"created,omitempty"`
 }
 
 // Partition returns nil if the topic has no such partition. The topic may be nil.
@@ -95,13 +108,25 @@ func NewState() *State {
 func (s *State) derive() {
 	s.byName = make(map[string]*Topic, len(s.Topics))
 	s.byID = make(map[TopicID]*Topic, len(s.Topics))
-	s.partitions = map[StoreID]int{}
+	s.partitions, s.touched = map[StoreID]int{}, nil
+	s.indexStores()
 	for _, topic := range s.Topics {
 		s.byName[topic.Name], s.byID[topic.ID] = topic, topic
 		for _, partition := range topic.Partitions {
 			s.partitions[partition.Store]++
 		}
 	}
+}
+
+func (s *State) indexStores() {
+	s.stores = make(map[StoreID]int, len(s.Stores))
+	for at, store := range s.Stores {
+		s.stores[store.ID] = at
+	}
+}
+
+func (s *State) addStore(store *Store) {
+	s.stores[store.ID], s.Stores = len(s.Stores), append(s.Stores, store)
 }
 
 // Encode returns a snapshot.
@@ -150,17 +175,18 @@ func (s *State) Deleted(id TopicID) bool {
 
 // Broker returns nil if there is no such broker.
 func (s *State) Broker(id NodeID) *Broker {
-	return find(s.Brokers, func(b *Broker) bool { return b.ID == id })
+	if at, found := slices.BinarySearchFunc(s.Brokers, id, compareBroker); found {
+		return s.Brokers[at]
+	}
+	return nil
 }
+
+func compareBroker(b *Broker, id NodeID) int { return cmp.Compare(b.ID, id) }
 
 // Store returns nil if there is no such store.
 func (s *State) Store(id StoreID) *Store {
-	return find(s.Stores, func(store *Store) bool { return store.ID == id })
-}
-
-func find[T Broker | Store](list []*T, match func(*T) bool) *T {
-	if at := slices.IndexFunc(list, match); at >= 0 {
-		return list[at]
+	if at, found := s.stores[id]; found {
+		return s.Stores[at]
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func (s *State) CheckCreate(c CreateTopic) error {
 	if c.Partitions < max(1, len(c.Stores)) {
 		return fmt.Errorf("%w: a topic needs at least one, and one for each of its stores", ErrPartitions)
 	}
-	if len(s.storesOf(TopicID{})) == 0 {
+	if !s.HasRoom() {
 		return ErrNoStore
 	}
 	return s.checkRoom(c.Partitions)
@@ -56,14 +56,14 @@ func (s *State) CheckAdd(c AddPartitions) error {
 		return ErrUnknownTopic
 	case c.Total <= len(topic.Partitions):
 		return fmt.Errorf("%w: the topic has %d already, and their number can only grow", ErrPartitions, len(topic.Partitions))
-	case len(s.candidates(topic)) == 0:
+	case !s.HasRoom():
 		return ErrNoStore
 	}
 	return s.checkRoom(c.Total - len(topic.Partitions))
 }
 
 func (s *State) checkRoom(more int) error {
-	room := PartitionsMax
+	room := PartitionsMax - s.partitions[0]
 	for _, store := range s.Stores {
 		room -= s.partitions[store.ID]
 	}
@@ -73,86 +73,72 @@ func (s *State) checkRoom(more int) error {
 	return nil
 }
 
-func (s *State) createTopic(c CreateTopic) (Result, error) {
+func (s *State) createTopic(c CreateTopic, now Timestamp) (TopicID, error) {
 	if err := s.CheckCreate(c); err != nil {
-		return Result{}, err
+		return TopicID{}, err
 	}
 	s.TopicsCreated++
-	topic := &Topic{Name: c.Name, Config: maps.Clone(c.Config)}
+	topic := &Topic{Name: c.Name, Config: maps.Clone(c.Config), Created: now}
 	// With the top bit clear the id never prints with a leading dash, which tools take for a flag.
 	binary.BigEndian.PutUint64(topic.ID[:], c.Random>>1)
 	binary.BigEndian.PutUint64(topic.ID[8:], s.TopicsCreated)
 	s.Topics = slices.Insert(s.Topics, s.placeOfTopic(c.Name), topic)
 	s.byName[topic.Name], s.byID[topic.ID] = topic, topic
 
-	directories := s.storesOf(TopicID{})
-	for i, id := range c.Stores {
-		directory := directories[(int(s.TopicsCreated)+i)%len(directories)]
-		s.Stores = append(s.Stores, &Store{ID: id, Node: directory.Node, Directory: directory.ID, Topic: topic.ID})
+	placer := s.newPlacer()
+	for _, id := range c.Stores {
+		placer.ownStore(topic.ID, id)
 	}
-	s.grow(topic, c.Partitions)
-	return Result{Topic: topic.ID}, nil
+	s.grow(topic, c.Partitions, placer)
+	return topic.ID, nil
 }
 
-func (s *State) addPartitions(c AddPartitions) (Result, error) {
+func (s *State) addPartitions(c AddPartitions) error {
 	if err := s.CheckAdd(c); err != nil {
-		return Result{}, err
+		return err
 	}
-	s.grow(s.Topic(c.Topic), c.Total)
-	return Result{Topic: c.Topic}, nil
+	s.grow(s.Topic(c.Topic), c.Total, s.newPlacer())
+	return nil
 }
 
-func (s *State) grow(topic *Topic, total int) {
-	candidates := s.candidates(topic)
+func (s *State) grow(topic *Topic, total int, placer *placer) {
 	for len(topic.Partitions) < total {
 		partition := &Partition{Ceiling: CeilingSpan}
-		s.place(partition, candidates)
 		topic.Partitions = append(topic.Partitions, partition)
+		s.count(0, +1)
+		placer.place(topic, partition)
 	}
 }
 
-// candidates are the stores that may take a new partition of topic.
-func (s *State) candidates(topic *Topic) []*Store {
-	if slices.ContainsFunc(s.Stores, func(store *Store) bool { return store.Topic == topic.ID }) {
-		return s.storesOf(topic.ID)
-	}
-	return s.storesOf(TopicID{})
-}
-
-func (s *State) storesOf(owner TopicID) (present []*Store) {
-	for _, store := range s.Stores {
-		if store.Topic == owner && !store.Absent && !store.Draining {
-			present = append(present, store)
-		}
-	}
-	return present
-}
-
-func (s *State) deleteTopic(id TopicID) (Result, error) {
+func (s *State) deleteTopic(id TopicID) error {
 	topic := s.Topic(id)
 	if topic == nil {
-		return Result{}, ErrUnknownTopic
+		return ErrUnknownTopic
 	}
 	for _, partition := range topic.Partitions {
-		if s.partitions[partition.Store]--; s.partitions[partition.Store] == 0 {
-			delete(s.partitions, partition.Store)
-		}
+		s.count(partition.Store, -1)
 	}
 	at := s.placeOfTopic(topic.Name)
 	s.Topics = slices.Delete(s.Topics, at, at+1)
-	s.Stores = slices.DeleteFunc(s.Stores, func(store *Store) bool { return store.Topic == id })
+	s.Stores = slices.DeleteFunc(s.Stores, func(store *Store) bool {
+		store.Stranded = slices.DeleteFunc(store.Stranded, func(stranding Stranding) bool { return stranding.Key.Topic == id })
+		return store.Topic == id
+	})
+	s.indexStores()
 	delete(s.byName, topic.Name)
 	delete(s.byID, id)
-	return Result{Topic: id}, nil
+	s.touch(id)
+	return nil
 }
 
-func (s *State) configure(c Configure) (Result, error) {
+func (s *State) configure(c Configure) error {
 	topic := s.Topic(c.Topic)
 	if topic == nil {
-		return Result{}, ErrUnknownTopic
+		return ErrUnknownTopic
 	}
 	topic.Config = c.Applied(topic.Config)
-	return Result{Topic: topic.ID}, nil
+	s.touch(topic.ID)
+	return nil
 }
 
 // Applied returns what c makes of a topic's settings, which it leaves alone.

@@ -38,6 +38,10 @@ type Tiered struct {
 	Producers string
 	// Local is the offset below which the broker's own copy may be freed. It never passes End.
 	Local Offset
+	// Unsecured means that the bucket's journal may not yet have all the commits below Local.
+	Unsecured bool
+	// Arrived is when the last record came to the broker.
+	Arrived Timestamp
 }
 
 // MarshalText packs the record, since a snapshot holds one for every partition.
@@ -46,13 +50,16 @@ func (t Tiered) MarshalText() ([]byte, error) {
 		t.Encode(w)
 		w.Text(t.Producers)
 		wire.Put(w, t.Local)
+		w.Bool(t.Unsecured)
+		wire.Put(w, t.Arrived)
 	}), nil
 }
 
 // UnmarshalText reads what MarshalText wrote.
 func (t *Tiered) UnmarshalText(text []byte) error {
 	return unpack(text, func(r *wire.Reader) {
-		*t = Tiered{Totals: DecodeTotals(r), Producers: r.Text(), Local: wire.Get[Offset](r)}
+		*t = Tiered{Totals: DecodeTotals(r), Producers: r.Text(), Local: wire.Get[Offset](r), Unsecured: r.Bool(),
+			Arrived: wire.Get[Timestamp](r)}
 	})
 }
 
@@ -61,6 +68,8 @@ type Upload struct {
 	Chain   TopicID `json:"chain"`
 	Entry   Entry   `json:"entry"`
 	Extents Extents `json:"extents"`
+	// Archived means that the records come from another cluster, whose offsets may have holes.
+	Archived bool `json:"archived,omitempty"`
 	// Dictionaries are those that its blocks use.
 	Dictionaries []ObjectName `json:"dictionaries,omitempty"`
 }
@@ -74,6 +83,7 @@ type Extent struct {
 	// Records is how many the blocks hold. The other offsets must be in the ledger, or expired.
 	Records   int64
 	Producers string
+	Arrived   Timestamp
 }
 
 // Extents is in order of key.
@@ -95,6 +105,7 @@ func (list Extents) MarshalText() ([]byte, error) {
 			e.To.Encode(w)
 			wire.Put(w, e.Records)
 			w.Text(e.Producers)
+			wire.Put(w, e.Arrived)
 		}
 	}), nil
 }
@@ -108,21 +119,25 @@ func (list *Extents) UnmarshalText(text []byte) error {
 				r.Fixed(topic[:])
 			}
 			*list = append(*list, Extent{Key: Key{topic, wire.Get[Index](r)}, Epoch: wire.Get[Epoch](r), From: wire.Get[Offset](r),
-				To: DecodeTotals(r), Records: wire.Get[int64](r), Producers: r.Text()})
+				To: DecodeTotals(r), Records: wire.Get[int64](r), Producers: r.Text(), Arrived: wire.Get[Timestamp](r)})
 		}
 	})
 }
 
-func (s *State) upload(u Upload) error {
+func (s *State) upload(u Upload, by NodeID) error {
 	if s.Catalog.Chain(u.Chain).Has(u.Entry.ID) {
 		return nil
 	}
-	if err := s.checkUpload(u); err != nil {
+	if err := s.checkUpload(u, by); err != nil {
 		return err
 	}
 	for _, extent := range u.Extents {
 		if partition := s.Partition(extent.Key); partition != nil {
-			partition.Tier.Totals, partition.Tier.Producers = extent.To, extent.Producers
+			partition.Tier.Totals, partition.Tier.Producers, partition.Tier.Arrived = extent.To, extent.Producers, extent.Arrived
+			if s.Topic(extent.Key.Topic).Archived() {
+				partition.Tier.Local, partition.Ceiling = extent.To.End, extent.To.End+CeilingSpan
+				s.touch(extent.Key.Topic)
+			}
 		}
 	}
 	s.Catalog.change(u.Chain, func(chain *Chain) { chain.Entries = append(slices.Clip(chain.Entries), u.Entry) })
@@ -135,7 +150,7 @@ func (s *State) upload(u Upload) error {
 	return nil
 }
 
-func (s *State) checkUpload(u Upload) error {
+func (s *State) checkUpload(u Upload, by NodeID) error {
 	if !s.Catalog.Admits(u.Entry.ID.Era) {
 		return fmt.Errorf("%w: a sweep may have taken the object for an orphan", ErrStale)
 	}
@@ -145,13 +160,17 @@ func (s *State) checkUpload(u Upload) error {
 		}
 	}
 	for _, e := range u.Extents {
-		switch p := s.Partition(e.Key); {
+		p := s.Partition(e.Key)
+		archived := p != nil && s.Topic(e.Key.Topic).Archived()
+		switch {
 		case p == nil:
+		case archived != u.Archived || s.owned(e.Key, by) == nil:
+			return fmt.Errorf("%w: partition %d of %s is no longer in the care of node %d", ErrStale, e.Key.Index, e.Key.Topic, by)
 		case e.Epoch != p.Current().Epoch:
 			return fmt.Errorf("%w: partition %d of %s has a newer epoch", ErrStale, e.Key.Index, e.Key.Topic)
 		case e.From < p.Tier.End || e.From > max(p.Tier.End, p.Start):
 			return fmt.Errorf("%w: partition %d of %s goes on at %d, not %d", ErrStale, e.Key.Index, e.Key.Topic, p.Tier.End, e.From)
-		case !p.explains(e):
+		case !archived && !p.explains(e):
 			return fmt.Errorf("%w: the ledger of partition %d of %s has changed", ErrStale, e.Key.Index, e.Key.Topic)
 		}
 	}
@@ -204,28 +223,6 @@ func (s *State) SpentDictionaries(chain *Chain) (spent []ObjectID) {
 		}
 	}
 	return spent
-}
-
-// SaveGroups commits a copy of a broker's consumer groups.
-type SaveGroups struct {
-	Node NodeID   `json:"node"`
-	ID   ObjectID `json:"id"`
-}
-
-func (c *Catalog) saveGroups(save SaveGroups) error {
-	old, had := c.Groups[save.Node]
-	switch {
-	case had && old == save.ID:
-		return nil
-	case !c.Admits(save.ID.Era):
-		return ErrStale
-	case had:
-		c.Garbage = append(c.Garbage, ObjectName{Shared, old})
-	case c.Groups == nil:
-		c.Groups = map[NodeID]ObjectID{}
-	}
-	c.Groups[save.Node] = save.ID
-	return nil
 }
 
 // Rearrange changes which objects hold the blocks of a chain: it merges, folds, unfolds or drops.

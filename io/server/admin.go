@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/io/web"
 )
@@ -69,4 +70,36 @@ func (a admin) whileReady(ctx context.Context, start func(done func(error))) err
 			done(web.ErrNotReady)
 		}
 	})
+}
+
+func (a admin) Overview(ctx context.Context) (cluster.Overview, error) {
+	return ask(ctx, a, a.server.node.Overview)
+}
+
+func (a admin) SetState(ctx context.Context, node core.NodeID, state string) error {
+	return a.whileReady(ctx, func(done func(error)) { a.server.node.SetState(node, state, done) })
+}
+
+func (a admin) Tune(ctx context.Context, node core.NodeID, settings map[string]string) error {
+	return a.whileReady(ctx, func(done func(error)) { a.server.node.Tune(node, settings, done) })
+}
+
+func (a admin) Fail(ctx context.Context, failure cluster.Failure, dryRun bool) ([]cluster.AtRisk, error) {
+	return request(ctx, a.whileReady, func(done func([]cluster.AtRisk, error)) { a.server.node.Fail(failure, dryRun, done) })
+}
+
+func (a admin) Remove(ctx context.Context, node core.NodeID, force bool) error {
+	return a.whileReady(ctx, func(done func(error)) { a.server.node.Remove(node, force, done) })
+}
+
+func (a admin) Rebalance(ctx context.Context, dryRun bool) ([]cluster.Move, error) {
+	return request(ctx, a.whileReady, func(done func([]cluster.Move, error)) { a.server.node.Rebalance(dryRun, done) })
+}
+
+func (a admin) TransferMaster(ctx context.Context, to core.NodeID) error {
+	return a.whileReady(ctx, func(done func(error)) { a.server.node.TransferMaster(to, done) })
+}
+
+func (a admin) RemoveMaster(ctx context.Context, node core.NodeID) error {
+	return a.whileReady(ctx, func(done func(error)) { a.server.node.RemoveMaster(node, done) })
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/sluice/sluice/io/network"
 	"github.com/sluice/sluice/io/object"
 	"github.com/sluice/sluice/io/raid"
+	"github.com/sluice/sluice/io/upstream"
 	"github.com/sluice/sluice/io/web"
 )
 
@@ -128,6 +129,11 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return err
 	}
 	s.node.UseTier(tier)
+	if s.config.Roles.Has(cluster.ArchiverRole) {
+		sources := upstream.New(s.loop)
+		s.closers = append(s.closers, func() { sources.Close() })
+		s.node.UseUpstreams(sources)
+	}
 	s.closers = append(s.closers, func() { s.loop.Drive(func(done func()) { tasks.Stop(); done() }) })
 	return s.await(ctx, func(done func(error)) {
 		s.node.Start(disks, func(err error) {
@@ -169,6 +175,9 @@ func (s *Server) await(ctx context.Context, start func(done func(error))) error 
 
 // Address is the host and port that Kafka clients connect to.
 func (s *Server) Address() string { return s.node.Address() }
+
+// ClusterAddress is the host and port that other nodes connect to, or empty if they do not.
+func (s *Server) ClusterAddress() string { return s.node.ClusterAddress() }
 
 // AdminAddress is the host and port of the probes and the JSON API.
 func (s *Server) AdminAddress() string { return s.admin }

@@ -5,8 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
 )
 
@@ -15,6 +18,7 @@ var ErrNotReady = errors.New("the node is not serving: it is starting or stoppin
 
 // Node is what the routes ask of a node. It is called from many goroutines.
 type Node interface {
+	Cluster
 	Ready() bool
 	Losses(context.Context) ([]core.Loss, error)
 	Status(context.Context) (core.Status, error)
@@ -46,6 +50,7 @@ func NewHandler(node Node) http.Handler {
 	routes.HandleFunc("GET /v1/tier", answer(node.TierStatus))
 	routes.HandleFunc("POST /v1/tier/flush", answer(func(ctx context.Context) (struct{}, error) { return struct{}{}, node.FlushTier(ctx) }))
 	routes.HandleFunc("POST /v1/tier/verify", answer(node.VerifyTier))
+	addClusterRoutes(routes, node)
 	return http.NewCrossOriginProtection().Handler(routes)
 }
 
@@ -65,11 +70,30 @@ func answer[T any](ask func(context.Context) (T, error)) http.HandlerFunc {
 	}
 }
 
+// readBody takes an empty body for an empty object. A field that it does not know is refused,
+// since a mistyped dry_run must not be carried out.
+func readBody[T any](w http.ResponseWriter, r *http.Request, into *T) error {
+	decoder := json.NewDecoder(http.MaxBytesReader(w, r.Body, bodyBytesMax))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%w: %w", errBadRequest, err)
+	}
+	return nil
+}
+
 func respond[T any](w http.ResponseWriter, body T, err error) {
 	switch {
 	case err == nil:
 		writeJSON(w, http.StatusOK, body)
-	case errors.Is(err, errBadRequest):
+	case errors.Is(err, cluster.ErrUnknownNode):
+		writeJSON(w, http.StatusNotFound, problem{"unknown_node", err.Error()})
+	case errors.Is(err, cluster.ErrLastCopy):
+		writeJSON(w, http.StatusConflict, problem{"last_copy", err.Error()})
+	case errors.Is(err, cluster.ErrNotNow) || errors.Is(err, cluster.ErrNotBroker):
+		writeJSON(w, http.StatusConflict, problem{"not_possible", err.Error()})
+	case errors.Is(err, cluster.ErrUnavailable):
+		writeJSON(w, http.StatusServiceUnavailable, problem{"no_master", err.Error()})
+	case errors.Is(err, errBadRequest) || errors.Is(err, cluster.ErrInvalid):
 		writeJSON(w, http.StatusBadRequest, problem{"bad_request", err.Error()})
 	case errors.Is(err, core.ErrUnknownDirectory):
 		writeJSON(w, http.StatusNotFound, problem{"unknown_directory", err.Error()})

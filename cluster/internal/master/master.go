@@ -1,143 +1,197 @@
 // Package master keeps the cluster's metadata, by putting every command through a raft log.
 //
-// An entry of that log is the proposal's id and then the command:
-//
-//	| proposer:8 | number:8 | command |
+// Every node has a Master, since its journal holds the node's identity. Only those with the role
+// take part in raft. The one that leads follows the nodes' heartbeats, sends them the changes, and
+// journals the state to the bucket.
 package master
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"log"
+	"slices"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/sluice/sluice/cluster/internal/link"
+	"github.com/sluice/sluice/cluster/internal/vault"
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/assert"
+	"github.com/sluice/sluice/internal/bell"
 	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/units"
 )
 
-const (
-	proposalIDBytes = 16
-	// uncommittedBytesMax bounds the proposals that wait for the disk.
-	uncommittedBytesMax = 16 * units.MiB
-)
+// uncommittedBytesMax bounds the proposals that wait for the disks.
+const uncommittedBytesMax = 16 * units.MiB
 
 var errStopped = errors.New("it has stopped")
 
-// Master is one member of the masters' raft group.
+// Master is one node's part in the masters' raft group.
 type Master struct {
 	env     env.Env
 	node    meta.NodeID
+	link    *link.Link
 	journal core.Journal
+	// tier describes the bucket's journal, unless it is nil.
+	tier *vault.Config
+
+	home    meta.Home
+	cluster meta.ClusterID
 	raft    *raft.RawNode
 	storage *raft.MemoryStorage
-	voters  *raftpb.ConfState
+	// members is nil until the node has founded a cluster or been sent its state.
+	members *raftpb.ConfState
+	// compactable is the index of the last snapshot. The entries since are kept for slow followers.
+	compactable uint64
 
-	state       *meta.State
-	applied     uint64
-	subscribers []func(meta.TopicID)
-	observers   []func(command []byte)
-
-	// proposer tells this process's proposals from those that an earlier one left in the log.
-	proposer, proposed uint64
-	waiting            []proposal
+	state   *meta.State
+	applied uint64
+	recent  recent
 	// busy means that a round is scheduled, or waits for the journal.
-	busy bool
-	// leading is called, once, when this master has been elected or has failed.
-	leading func()
+	busy    bool
+	leader  *leader
+	changed bell.Bell
 	err     error
-}
 
-var _ meta.Master = (*Master)(nil)
-
-type proposal struct {
-	number uint64
-	done   func(meta.Result, error)
+	election
 }
 
 // New returns a master that is ready to have its journal replayed.
 func New(e env.Env, node meta.NodeID) *Master {
-	return &Master{env: e, node: node, storage: raft.NewMemoryStorage(), state: meta.NewState(), proposer: e.Rand.Uint64()}
+	return &Master{env: e, node: node, storage: raft.NewMemoryStorage(), state: meta.NewState()}
 }
 
-// Start returns once the master leads, and its state holds everything that was ever committed.
-func (m *Master) Start(t *env.Task, journal core.Journal) (err error) {
-	m.journal = journal
-	// Raft is never ticked. Its election timeout comes from a source that cannot be seeded, and
-	// a lone voter has nobody to send heartbeats to.
+// Home is the node's identity, once the journal has been replayed.
+func (m *Master) Home() meta.Home { return m.home }
+
+// Cluster is the one that the node's data belongs to, or zero.
+func (m *Master) Cluster() meta.ClusterID { return cmp.Or(m.cluster, m.state.Cluster) }
+
+// IsMember reports whether the node has the log.
+func (m *Master) IsMember() bool { return m.members != nil }
+
+// IsAlone reports whether no other node has the log.
+func (m *Master) IsAlone() bool {
+	return m.members != nil && len(m.members.GetLearners()) == 0 && slices.Equal(m.members.GetVoters(), []uint64{uint64(m.home)})
+}
+
+// IsInTouch reports whether the master leads, or follows one that does. Until then it adds nothing
+// to a majority, and a rolling restart must not go on.
+func (m *Master) IsInTouch() bool { return m.err != nil || m.raft.BasicStatus().Lead != raft.None }
+
+// State is what the master has applied. Unlike a node's copy, it may be replaced.
+func (m *Master) State() *meta.State { return m.state }
+
+// Err is why the master can record no more changes, or nil.
+func (m *Master) Err() error { return cmp.Or(m.err, m.journal.Err()) }
+
+// Open gives the master its journal, which has been replayed.
+func (m *Master) Open(journal core.Journal) { m.journal = journal }
+
+// Start takes part in raft from now on.
+func (m *Master) Start(l *link.Link, tier *vault.Config) (err error) {
+	m.link, m.tier = l, tier
+	m.recent.last = m.applied
 	m.raft, err = raft.NewRawNode(&raft.Config{
-		ID: uint64(m.node), ElectionTick: 10, HeartbeatTick: 1, Storage: m.storage, Applied: m.applied,
-		MaxSizePerMsg: units.MiB, MaxInflightMsgs: 256, MaxUncommittedEntriesSize: uncommittedBytesMax,
-		PreVote: true, CheckQuorum: true, Logger: &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
+		ID: uint64(m.home), ElectionTick: quorumTicks, HeartbeatTick: 1, Storage: onDemand{m.storage, m}, Applied: m.applied,
+		MaxSizePerMsg: units.MiB, MaxInflightMsgs: 256, MaxInflightBytes: 16 * units.MiB, MaxUncommittedEntriesSize: uncommittedBytesMax,
+		PreVote: true, CheckQuorum: true, DisableProposalForwarding: true, StepDownOnRemoval: true,
+		Logger: &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
 	})
-	if err == nil {
-		err = m.raft.Campaign()
-	}
 	if err != nil {
 		return fmt.Errorf("start the master: %w", err)
 	}
-	t.Wait(func(wake func()) {
-		m.leading = wake
-		m.schedule()
-	})
-	// This names a new cluster. In an old one it is applied after all that came before it.
-	var id meta.ClusterID
-	binary.BigEndian.PutUint64(id[:], m.env.Rand.Uint64()>>1)
-	binary.BigEndian.PutUint64(id[8:], m.env.Rand.Uint64())
-	_, err = env.Await(t, func(done func(meta.Result, error)) { m.Propose(meta.Command{Found: &id}, done) })
-	return err
+	m.startTimer()
+	m.schedule()
+	return nil
 }
 
-// Stop fails the proposals that are waiting, and closes the journal.
+// AwaitTier is for a master that is alone. It returns once that leads, with why the bucket cannot be used.
+func (m *Master) AwaitTier(t *env.Task) error {
+	for m.err == nil && m.IsAlone() && (m.leader == nil || !m.leader.checked) {
+		m.changed.Wait(t)
+	}
+	if m.err != nil {
+		return unavailable(m.err)
+	}
+	if m.leader == nil {
+		return nil
+	}
+	return m.leader.tierErr
+}
+
+func unavailable(cause error) error { return fmt.Errorf("%w: %s", meta.ErrUnavailable, cause.Error()) }
+
+// Stop ends the master's part, and closes the journal.
 func (m *Master) Stop(t *env.Task) {
 	m.fail(errStopped)
 	_ = m.journal.Close(t) // A failure was logged when it fenced the journal.
 }
 
-// Err is why the master can record no more changes, or nil.
-func (m *Master) Err() error { return cmp.Or(m.err, m.journal.Err()) }
-
-// State is part of meta.Master.
-func (m *Master) State() *meta.State { return m.state }
-
-// Subscribe is part of meta.Master.
-func (m *Master) Subscribe(changed func(meta.TopicID)) {
-	m.subscribers = append(m.subscribers, changed)
+// Handle takes a message for the master.
+func (m *Master) Handle(message *link.Message) {
+	foreign := message.Cluster != (meta.ClusterID{}) && m.Cluster() != (meta.ClusterID{}) && message.Cluster != m.Cluster()
+	switch {
+	case m.raft == nil:
+	case message.Beat != nil && foreign:
+		message.Path.Send(&link.Message{Update: &link.Update{Refused: fmt.Sprintf("its data directory or its tier belongs to cluster %s, and node %d "+
+			"is a master of cluster %s: correct --masters, --tier or --data-dir", message.Cluster, m.node, m.Cluster())}})
+	case message.Beat != nil && m.err != nil && m.IsAlone():
+		message.Path.Send(&link.Message{Update: &link.Update{Failed: m.err.Error()}})
+	case m.err != nil || foreign:
+	case message.Beat != nil && m.leader != nil:
+		m.leader.heard(message)
+	case message.Beat != nil:
+		update := &link.Update{Leader: meta.Home(m.raft.BasicStatus().Lead).Node()}
+		if known := m.state.Broker(update.Leader); update.Leader == m.node {
+			update.Leader = 0 // It has been elected, and has yet to catch up with its own log.
+		} else if known != nil {
+			update.Peer = known.Peer
+		}
+		message.Path.Send(&link.Message{Update: update})
+	default:
+		m.step(message)
+	}
 }
 
-// Applied is the index of the last entry applied.
-func (m *Master) Applied() uint64 { return m.applied }
-
-// Observe has applied called with each command that is not refused.
-func (m *Master) Observe(applied func(command []byte)) { m.observers = append(m.observers, applied) }
-
-// Inherit gives a master that has no log yet the state to begin with.
-func (m *Master) Inherit(state *meta.State) { m.state = state }
-
-// Propose is part of meta.Master.
-func (m *Master) Propose(command meta.Command, done func(meta.Result, error)) {
-	m.proposed++
-	err := m.err
-	if err == nil {
-		id := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, m.proposer), m.proposed)
-		err = m.raft.Propose(append(id, command.Encode()...))
+func (m *Master) step(message *link.Message) {
+	for _, blob := range message.Blobs {
+		var in raftpb.Message
+		// What is meant for an earlier disk of this node must not be answered.
+		if proto.Unmarshal(blob, &in) != nil || in.GetTo() != uint64(m.home) {
+			continue
+		}
+		m.backPaths.note(meta.Home(in.GetFrom()).Node(), message.Path)
+		_ = m.raft.Step(&in) // It refuses only what comes from a node that is no longer a member.
+		m.noteContact(&in)
 	}
-	if err != nil {
-		m.env.Clock.After(0, func() { done(meta.Result{}, unavailable(err)) })
-		return
-	}
-	m.waiting = append(m.waiting, proposal{m.proposed, done})
 	m.schedule()
 }
 
-func unavailable(cause error) error { return fmt.Errorf("%w: %s", meta.ErrUnavailable, cause.Error()) }
+func (m *Master) send(messages []*raftpb.Message) {
+	for _, out := range messages {
+		blob, err := proto.Marshal(out)
+		assert.NoError(err, "raft's own message can be encoded")
+		to := meta.Home(out.GetTo()).Node()
+		path := m.link.To(to)
+		if path == nil {
+			path = m.backPaths[to]
+		}
+		if to != m.node {
+			path.Send(&link.Message{Raft: true, Blobs: [][]byte{blob}})
+		}
+		if out.GetType() == raftpb.MsgSnap {
+			// Raft then asks how far the follower has come, and sends it again if it must.
+			m.env.Clock.After(snapshotPause, func() { m.raft.ReportSnapshot(out.GetTo(), raft.SnapshotFinish) })
+		}
+	}
+}
 
 func (m *Master) schedule() {
 	if !m.busy {
@@ -153,23 +207,31 @@ func (m *Master) round() {
 		return
 	}
 	ready := m.raft.Ready()
-	assert.That(len(ready.Messages) == 0 && raft.IsEmptySnap(ready.Snapshot), "a lone voter has no peers")
-	update := update{hard: ready.HardState, entries: ready.Entries}
-	assert.NoError(m.store(update), "raft's own entries fit its log")
-	if !ready.MustSync {
+	u := update{hard: ready.HardState, entries: ready.Entries}
+	if !raft.IsEmptySnap(ready.Snapshot) {
+		u.snapshot = ready.Snapshot
+	}
+	if err := m.store(u); err != nil {
+		m.fail(err)
+		return
+	}
+	if !ready.MustSync && u.snapshot == nil {
 		m.finishRound(ready)
 		return
 	}
-	m.journal.Append(update.encode(), func(err error) {
+	// The commit index goes with every write, so that a restart is at most one change of members behind.
+	u.hard, _, _ = m.storage.InitialState()
+	m.journal.Append(u.encode(), func(err error) {
 		if err != nil {
 			m.fail(err)
-			return
+		} else if m.err == nil {
+			m.finishRound(ready)
 		}
-		m.finishRound(ready)
 	})
 }
 
 func (m *Master) finishRound(ready raft.Ready) {
+	m.send(ready.Messages)
 	for _, entry := range ready.CommittedEntries {
 		if m.err == nil {
 			m.apply(entry)
@@ -178,47 +240,55 @@ func (m *Master) finishRound(ready raft.Ready) {
 	m.raft.Advance(ready)
 	m.busy = false
 	m.schedule()
-	if m.raft.BasicStatus().RaftState == raft.StateLeader {
-		m.announce()
-	}
-}
-
-func (m *Master) announce() {
-	if leading := m.leading; leading != nil {
-		m.leading = nil
-		leading()
-	}
+	m.followRole()
 }
 
 func (m *Master) apply(entry *raftpb.Entry) {
+	m.applied = entry.GetIndex()
 	data := entry.GetData()
-	if len(data) < proposalIDBytes {
-		m.applied = entry.GetIndex() // A new leader's empty entry.
+	if entry.GetType() == raftpb.EntryConfChange {
+		var change raftpb.ConfChange
+		if err := proto.Unmarshal(data, &change); err != nil {
+			m.fail(err)
+			return
+		}
+		m.members, data = m.raft.ApplyConfChange(&change), nil
+		m.startTimer()
+	}
+	m.recent.add(data)
+	if len(data) == 0 {
 		return
 	}
-	command, err := meta.DecodeCommand(data[proposalIDBytes:])
+	command, err := meta.DecodeCommand(data)
 	if err != nil {
+		m.applied--
 		m.fail(err)
 		return
 	}
 	result, err := m.state.Apply(command)
-	m.applied = entry.GetIndex()
-	for _, applied := range m.observers {
-		if err == nil {
-			applied(data[proposalIDBytes:])
-		}
+	if m.leader != nil {
+		m.leader.applied(data, command, result, err)
 	}
-	if result.Topic != (meta.TopicID{}) {
-		for _, changed := range m.subscribers {
-			changed(result.Topic)
-		}
+}
+
+// followRole begins the leader's work once its state holds all that was ever committed.
+func (m *Master) followRole() {
+	status := m.raft.BasicStatus()
+	leads := m.err == nil && status.RaftState == raft.StateLeader
+	if m.leader != nil && (!leads || m.leader.term != status.GetTerm()) {
+		m.leader.stop()
+		m.leader = nil
+		m.resetTimer()
 	}
-	if binary.BigEndian.Uint64(data) == m.proposer && len(m.waiting) > 0 {
-		next := m.waiting[0]
-		assert.That(next.number == binary.BigEndian.Uint64(data[8:]), "proposals commit in order")
-		m.waiting = m.waiting[1:]
-		next.done(result, err)
+	if term, _ := m.storage.Term(m.applied); leads && m.leader == nil && term == status.GetTerm() {
+		m.leader = newLeader(m, term)
+		m.leader.start()
 	}
+	if m.leader != nil {
+		m.leader.publish()
+	}
+	m.recent.trim()
+	m.changed.Ring(m.env.Clock)
 }
 
 func (m *Master) fail(cause error) {
@@ -226,10 +296,12 @@ func (m *Master) fail(cause error) {
 		return
 	}
 	m.err = cause
-	waiting := m.waiting
-	m.waiting = nil
-	for _, p := range waiting {
-		p.done(meta.Result{}, unavailable(cause))
+	if l := m.leader; l != nil {
+		l.stop()
+		m.leader = nil
 	}
-	m.announce()
+	if m.link != nil && m.IsAlone() {
+		m.link.To(m.node).Send(&link.Message{Update: &link.Update{Failed: cause.Error()}})
+	}
+	m.changed.Ring(m.env.Clock)
 }

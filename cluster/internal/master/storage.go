@@ -1,36 +1,60 @@
 package master
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/assert"
+	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/wire"
 )
 
-// The journal holds updates to raft's state, after a snapshot. The numbers are varints:
+// The journal holds updates. Its snapshot is one that says everything. The numbers are varints:
 //
-//	update    | version | has hard state | term | vote | commit | count | term, index, type, data | ...
-//	snapshot  | version | index | term | count | voters | metadata | the update since that index |
+//	update  | version | home | cluster:16 | has state | state | has vote | term | vote | commit | count | entry | ... |
+//	state   | index | term | count | voters | count | learners | metadata |
+//	entry   | term | index | type | command |
+//
+// A home or a cluster of zero says nothing.
 const formatVersion = 1
 
 var errNewer = errors.New("the master's log was written in a newer format: run a newer Sluice")
 
-// update is a part of raft's state that must survive a crash.
+var markSnapshotSent = cover.New("master: sends another its whole state")
+
+// update is a part of the node's state that must survive a crash.
 type update struct {
-	hard    *raftpb.HardState
-	entries []*raftpb.Entry
+	home     meta.Home
+	cluster  meta.ClusterID
+	snapshot *raftpb.Snapshot
+	hard     *raftpb.HardState
+	entries  []*raftpb.Entry
 }
 
 func (u update) encode() []byte {
 	var w wire.Writer
 	wire.Put(&w, formatVersion)
+	wire.Put(&w, u.home)
+	w.Fixed(u.cluster[:])
+	if w.Bool(u.snapshot != nil); u.snapshot != nil {
+		head := u.snapshot.GetMetadata()
+		wire.Put(&w, head.GetIndex())
+		wire.Put(&w, head.GetTerm())
+		for _, ids := range [][]uint64{head.GetConfState().GetVoters(), head.GetConfState().GetLearners()} {
+			wire.Put(&w, len(ids))
+			for _, id := range ids {
+				wire.Put(&w, id)
+			}
+		}
+		w.Bytes(u.snapshot.GetData())
+	}
 	w.Bool(!raft.IsEmptyHardState(u.hard))
 	wire.Put(&w, u.hard.GetTerm())
 	wire.Put(&w, u.hard.GetVote())
@@ -51,6 +75,17 @@ func decodeUpdate(record []byte) (u update, err error) {
 		return update{}, errNewer
 	}
 	number := func() *uint64 { return new(wire.Get[uint64](r)) }
+	numbers := func() (list []uint64) {
+		for range r.Count() {
+			list = append(list, *number())
+		}
+		return list
+	}
+	u.home = wire.Get[meta.Home](r)
+	if r.Fixed(u.cluster[:]); r.Bool() {
+		head := &raftpb.SnapshotMetadata{Index: number(), Term: number(), ConfState: &raftpb.ConfState{Voters: numbers(), Learners: numbers()}}
+		u.snapshot = &raftpb.Snapshot{Metadata: head, Data: r.Bytes()}
+	}
 	hasHard := r.Bool()
 	if hard := (&raftpb.HardState{Term: number(), Vote: number(), Commit: number()}); hasHard {
 		u.hard = hard
@@ -61,7 +96,24 @@ func decodeUpdate(record []byte) (u update, err error) {
 	return u, r.Close()
 }
 
+// store can be given the same update twice, as it is when a snapshot was taken while that waited.
 func (m *Master) store(u update) error {
+	if u.home != 0 {
+		m.home = u.home
+	}
+	if u.cluster != (meta.ClusterID{}) {
+		m.cluster = u.cluster
+	}
+	if head := u.snapshot.GetMetadata(); head.GetIndex() > m.applied {
+		state, err := meta.DecodeState(u.snapshot.GetData())
+		if err == nil {
+			err = m.storage.ApplySnapshot(&raftpb.Snapshot{Metadata: head})
+		}
+		if err != nil {
+			return err
+		}
+		m.state, m.members, m.applied, m.recent = state, head.GetConfState(), head.GetIndex(), recent{last: head.GetIndex()}
+	}
 	last, _ := m.storage.LastIndex() // Storage in memory has no errors of its own.
 	for i, entry := range u.entries {
 		if index := entry.GetIndex(); index > last+1 || i > 0 && index != last+1 {
@@ -86,72 +138,92 @@ func (m *Master) Replay(record []byte) error {
 	return m.store(u)
 }
 
-// Replayed is part of core.Machine. If there was nothing to replay, it founds a group of one.
+// Restore is part of core.Machine.
+func (m *Master) Restore(snapshot []byte) error { return m.Replay(snapshot) }
+
+// Replayed is part of core.Machine. If there was nothing to replay, it gives the node an identity.
 func (m *Master) Replayed() error {
-	if m.voters == nil {
-		first := uint64(1)
-		return errors.Join(m.resetTo(first, first, []uint64{uint64(m.node)}), m.store(update{hard: &raftpb.HardState{Term: &first, Commit: &first}}))
+	if m.home == 0 {
+		m.home = meta.NewHome(m.node, m.env.Rand.Uint64())
 	}
-	if !slices.Contains(m.voters.GetVoters(), uint64(m.node)) {
-		return fmt.Errorf("this is node %d, but the data directory belongs to node %d: give that as --node-id", m.node, m.voters.GetVoters()[0])
+	if m.home.Node() != m.node {
+		return fmt.Errorf("this is node %d, but the data directory belongs to node %d: give that as --node-id", m.node, m.home.Node())
 	}
 	return nil
 }
 
-func (m *Master) resetTo(index, term uint64, voters []uint64) error {
-	m.applied, m.voters = index, &raftpb.ConfState{Voters: voters}
-	return m.storage.ApplySnapshot(&raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{ConfState: m.voters, Index: &index, Term: &term}})
-}
-
-// Snapshot is part of core.Machine. It also drops the entries that the snapshot replaces.
+// Snapshot is part of core.Machine. It also drops the entries from before the last one.
 func (m *Master) Snapshot() []byte {
-	term, err := m.storage.Term(m.applied)
-	assert.NoError(err, "the last entry applied is still known")
-	var rest update
-	rest.hard, _, _ = m.storage.InitialState()
+	all := update{home: m.home, cluster: m.cluster}
+	all.hard, _, _ = m.storage.InitialState()
+	if m.members != nil {
+		all.snapshot = m.snapshot()
+	}
 	if last, _ := m.storage.LastIndex(); last > m.applied {
-		rest.entries, err = m.storage.Entries(m.applied+1, last+1, math.MaxUint64)
+		var err error
+		all.entries, err = m.storage.Entries(m.applied+1, last+1, math.MaxUint64)
 		assert.NoError(err, "the entries that are not applied are still known")
 	}
-	if first, _ := m.storage.FirstIndex(); first <= m.applied {
-		assert.NoError(m.storage.Compact(m.applied), "the entries applied can be dropped")
+	if m.IsAlone() {
+		m.compactable = m.applied
 	}
-
-	var w wire.Writer
-	wire.Put(&w, formatVersion)
-	wire.Put(&w, m.applied)
-	wire.Put(&w, term)
-	wire.Put(&w, len(m.voters.GetVoters()))
-	for _, voter := range m.voters.GetVoters() {
-		wire.Put(&w, voter)
+	if first, _ := m.storage.FirstIndex(); first <= m.compactable {
+		assert.NoError(m.storage.Compact(m.compactable), "the entries applied can be dropped")
 	}
-	w.Bytes(m.state.Encode())
-	w.Bytes(rest.encode())
-	return w.Record()
+	m.compactable = m.applied
+	return all.encode()
 }
 
-// Restore is part of core.Machine.
-func (m *Master) Restore(snapshot []byte) (err error) {
-	r := wire.NewReader(snapshot)
-	if wire.Get[int](r) > formatVersion {
-		return errNewer
+func (m *Master) snapshot() *raftpb.Snapshot {
+	term, err := m.storage.Term(m.applied)
+	assert.NoError(err, "the last entry applied is still known")
+	return &raftpb.Snapshot{Data: m.state.Encode(), Metadata: &raftpb.SnapshotMetadata{ConfState: m.members, Index: new(m.applied), Term: &term}}
+}
+
+// onDemand makes a snapshot only when a follower needs one, so that none is kept in memory.
+type onDemand struct {
+	*raft.MemoryStorage
+	master *Master
+}
+
+func (s onDemand) Snapshot() (*raftpb.Snapshot, error) {
+	markSnapshotSent.Hit()
+	return s.master.snapshot(), nil
+}
+
+func (m *Master) founding(state *meta.State) update {
+	if state.Cluster == (meta.ClusterID{}) {
+		binary.BigEndian.PutUint64(state.Cluster[:], m.env.Rand.Uint64()>>1)
+		binary.BigEndian.PutUint64(state.Cluster[8:], m.env.Rand.Uint64())
 	}
-	index, term, voters := wire.Get[uint64](r), wire.Get[uint64](r), make([]uint64, r.Count())
-	for i := range voters {
-		voters[i] = wire.Get[uint64](r)
-	}
-	state, rest := r.Bytes(), r.Bytes()
-	if len(voters) == 0 {
-		r.Fail()
-	}
-	if err := r.Close(); err != nil {
+	first := uint64(1)
+	head := &raftpb.SnapshotMetadata{Index: &first, Term: &first, ConfState: &raftpb.ConfState{Voters: []uint64{uint64(m.home)}}}
+	return update{cluster: state.Cluster, snapshot: &raftpb.Snapshot{Metadata: head, Data: state.Encode()}, hard: &raftpb.HardState{Term: &first, Commit: &first}}
+}
+
+// Found makes the node the only master of a new cluster. It comes before Start.
+func (m *Master) Found(t *env.Task) error { return m.record(t, m.founding(meta.NewState())) }
+
+// Inherit is Found for a cluster that has a state already. It comes before the journal is
+// opened, so that its very first write holds all of it.
+func (m *Master) Inherit(state *meta.State) error {
+	if err := m.Replayed(); err != nil {
 		return err
 	}
-	if m.state, err = meta.DecodeState(state); err != nil {
+	return m.store(m.founding(state))
+}
+
+// Remember ties the node's data to a cluster.
+func (m *Master) Remember(t *env.Task, cluster meta.ClusterID) error {
+	if m.cluster == cluster {
+		return nil
+	}
+	return m.record(t, update{cluster: cluster})
+}
+
+func (m *Master) record(t *env.Task, u update) error {
+	if err := m.store(u); err != nil {
 		return err
 	}
-	if err := m.resetTo(index, term, voters); err != nil {
-		return err
-	}
-	return m.Replay(rest)
+	return t.Do(func(done func(error)) { m.journal.Append(u.encode(), done) })
 }

@@ -29,7 +29,7 @@ func (v *Vault) Start(t *env.Task) error {
 		outcome = new(b.Persist(t, triesMax, func() error { return v.open(t) }))
 		ended.Ring(v.env.Clock)
 		if err := *outcome; errors.Is(err, bucket.ErrUnfit) {
-			v.fence(err)
+			v.fence(t, err)
 		}
 		v.run(t)
 	})
@@ -75,10 +75,9 @@ func (v *Vault) open(t *env.Task) error {
 			return err
 		}
 	}
-	if v.config.Remote && !state.Catalog.Remote {
-		if _, err := env.Await(t, func(done func(meta.Result, error)) { v.log.Propose(meta.Command{Attach: true}, done) }); err != nil {
-			return err
-		}
+	for wait := time.Millisecond; v.err == nil && v.config.Remote && !state.Catalog.Remote; wait = min(2*wait, patience) {
+		v.log.Propose(meta.Command{Attach: true})
+		t.Sleep(v.env.Clock, wait)
 	}
 	v.next, v.opened = last.next(), true
 	return nil

@@ -87,12 +87,10 @@ func apply(snapshot entry, later []entry) (loaded Loaded, err error) {
 	for _, e := range slices.Backward(later) {
 		for _, line := range e.lines {
 			command, err := meta.DecodeCommand(line)
-			if err == nil {
-				_, err = loaded.State.Apply(command)
-			}
 			if err != nil {
 				return Loaded{}, fmt.Errorf("replay the journal: %w", err)
 			}
+			_, _ = loaded.State.Apply(command) // One that is refused now was refused then.
 			loaded.Time = e.Time
 		}
 	}
@@ -101,7 +99,7 @@ func apply(snapshot entry, later []entry) (loaded Loaded, err error) {
 
 // TakeOver fences the cluster that wrote the journal, and begins the next generation for a node
 // that has none of its disks. It can be repeated after a failure.
-func TakeOver(t *env.Task, e env.Env, b *bucket.Bucket, node meta.NodeID, older bool) (Loaded, error) {
+func TakeOver(t *env.Task, e env.Env, b *bucket.Bucket, older bool) (Loaded, error) {
 	// A journal that cannot be used is no reason to fence anyone.
 	if _, err := Load(t, e, b, older); err != nil {
 		return Loaded{}, err
@@ -118,7 +116,7 @@ func TakeOver(t *env.Task, e env.Env, b *bucket.Bucket, node meta.NodeID, older 
 	now := meta.TimestampOf(e.Clock.Wall())
 	// A state from an earlier generation must skip all that the later ones may have used.
 	for loaded.State.Catalog.Generation <= sealed.generation {
-		loaded.State.Restore(node, loaded.Time, now)
+		loaded.State.Restore(now)
 	}
 	first := place{loaded.State.Catalog.Generation, 1}
 	data := entry{Kind: snapshotKind, Writer: writer, Time: now, lines: [][]byte{loaded.State.Encode()}}.encode(zip)

@@ -23,6 +23,9 @@ import (
 
 const (
 	triesMax = 4
+	// Newer entries may be those of the next active master. This one has stopped within
+	// deposedWithin if so.
+	deposedWithin = 3 * time.Second
 	// A snapshot is due after changesMax entries, or once those outweigh the last snapshot.
 	changesMax, changesBytesMin = 64, 64 * units.KiB
 )
@@ -35,11 +38,13 @@ var (
 
 // Log is the master, as its journal sees it.
 type Log interface {
-	meta.Master
+	State() *meta.State
 	// Applied is the index of the last command applied.
 	Applied() uint64
-	// Observe has applied called with each command that changes the state.
-	Observe(applied func(command []byte))
+	// Propose may lose the command.
+	Propose(meta.Command)
+	// IsAlone reports whether there is no other master.
+	IsAlone() bool
 }
 
 // Config describes a journal.
@@ -90,12 +95,11 @@ type waiter struct {
 
 // New returns a journal that needs Start.
 func New(e env.Env, log Log, config Config) *Vault {
-	v := &Vault{env: e, log: log, config: config, writer: e.Rand.Uint64(), changed: 1, snapshotDue: true}
-	log.Observe(v.applied)
-	return v
+	return &Vault{env: e, log: log, config: config, writer: e.Rand.Uint64(), changed: 1, snapshotDue: true}
 }
 
-func (v *Vault) applied(command []byte) {
+// Applied must be given each command that the state has taken, whether or not it was refused.
+func (v *Vault) Applied(command []byte) {
 	v.changed++
 	if v.changesBytes += len(command); v.changesBytes > max(v.snapshotBytes, changesBytesMin) {
 		v.snapshotDue, v.changes = true, nil
@@ -139,7 +143,7 @@ func (v *Vault) run(t *env.Task) {
 		}
 		switch {
 		case errors.Is(err, bucket.ErrUnfit):
-			v.fence(err)
+			v.fence(t, err)
 		case err != nil:
 			v.config.Bucket.Pause(t, failures)
 			failures++
@@ -149,7 +153,10 @@ func (v *Vault) run(t *env.Task) {
 	}
 }
 
-func (v *Vault) fence(cause error) {
+func (v *Vault) fence(t *env.Task, cause error) {
+	if !v.log.IsAlone() {
+		t.Sleep(v.env.Clock, deposedWithin)
+	}
 	if v.err != nil {
 		return
 	}

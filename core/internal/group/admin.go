@@ -36,7 +36,7 @@ func (c *Coordinator) List() (groups []Summary, err *kerr.Error) {
 		return nil, kerr.CoordinatorNotAvailable
 	}
 	for _, g := range c.groups() {
-		if c.owns(g.partition.index) {
+		if c.isCurrent(g.partition.index) {
 			groups = append(groups, g.summary())
 		}
 	}
@@ -83,7 +83,7 @@ func (c *Coordinator) Delete(id string, done func(*kerr.Error)) {
 	}
 	g.classic.invitees = invitees{}
 	g.write(record{kind: kindDelete})
-	g.answerWhenSynced(done)
+	g.answerWhenSaved(true, done)
 }
 
 // Forgotten is the outcome of Forget.
@@ -123,5 +123,5 @@ func (c *Coordinator) Forget(id string, keys []meta.Key, done func(Forgotten)) {
 		slices.SortFunc(unread, meta.Key.Compare)
 		g.write(record{kind: kindForget, keys: slices.Compact(unread)})
 	}
-	g.answerWhenSynced(func(err *kerr.Error) { done(Forgotten{Err: err, Subscribed: subscribed}) })
+	g.answerWhenSaved(len(unread) > 0, func(err *kerr.Error) { done(Forgotten{Err: err, Subscribed: subscribed}) })
 }

@@ -63,10 +63,8 @@ func (c *Coordinator) startCommit(g *group, commit Commit, done func(*kerr.Error
 	}
 	c.memory.state += growth
 	g.write(record{kind: kindCommit, offsets: offsets})
-	g.whenSynced(func(err *kerr.Error) {
-		c.memory.state -= growth
-		answer(c, done, err)
-	})
+	g.whenSynced(func(*kerr.Error) { c.memory.state -= growth })
+	g.answerWhenSaved(g.offsets.stepsBack(offsets), done)
 	return nil
 }
 

@@ -23,6 +23,7 @@ type Coordinator struct {
 
 	// journal is nil until Start.
 	journal       Journal
+	tier          Tier
 	journalFailed bool
 	stopped       bool
 	sweeper       env.Timer
@@ -43,18 +44,13 @@ func New(e env.Env, master meta.Master, node meta.NodeID, limits Limits) *Coordi
 	return c
 }
 
-// Start begins to serve what was restored and replayed. Every member gets a whole session in
-// which to find the coordinator again.
+// Start begins to serve what was restored and replayed.
 func (c *Coordinator) Start(journal Journal) {
 	assert.That(c.journal == nil && !c.stopped, "a coordinator starts once")
 	c.journal = journal
+	c.dropStale()
 	for index := range c.partitions {
-		c.partitions[index].startClock(c.env.Clock.Now())
-	}
-	for _, g := range c.groups() {
-		g.dropOffsets(func(o Offset) bool { return c.master.State().Deleted(o.Key.Topic) })
-		g.classic.resume()
-		c.planSweep()
+		c.serve(&c.partitions[index])
 	}
 	c.master.Subscribe(c.topicChanged)
 }
@@ -67,11 +63,8 @@ func (c *Coordinator) Stop() {
 	if c.sweeper != nil {
 		c.sweeper.Stop()
 	}
-	for _, g := range c.groups() {
-		g.classic.stop()
-		for _, w := range g.writes {
-			w.release(kerr.NotCoordinator)
-		}
+	for index := range c.partitions {
+		c.partitions[index].halt()
 	}
 }
 
@@ -112,8 +105,8 @@ func (c *Coordinator) find(id string) (*group, *kerr.Error) {
 		return nil, err
 	}
 	index := partitionOf(id)
-	if !c.owns(index) {
-		return nil, kerr.NotCoordinator
+	if err := c.checkPartition(index); err != nil {
+		return nil, err
 	}
 	return c.partitions[index].find(id), nil
 }
@@ -135,6 +128,9 @@ func (c *Coordinator) groups() (all []*group) {
 }
 
 func (c *Coordinator) topicChanged(id meta.TopicID) {
+	if id == meta.Shared {
+		c.dropStale()
+	}
 	if !c.master.State().Deleted(id) {
 		return
 	}

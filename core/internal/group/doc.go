@@ -12,6 +12,8 @@
 //   - Offsets expire after seven days without use. Those days are counted on the partition's
 //     own clock, which advances only while a coordinator runs it: neither a step of the
 //     calendar nor a long outage can expire anything.
+//   - A partition moves through a copy in the tier. One that reopens without its owner may rewind
+//     commits, so in a cluster those that a rewind must not undo wait for that copy.
 //
 // # Formats
 //
@@ -23,6 +25,7 @@
 //	  3 forget:   list of | key |
 //	  4 delete:   no body
 //	  5 roster:   | state | generation | protocol type | protocol | leader id | list of member |
+//	  6 adopt:    no group id; | epoch | partition snapshot, or nothing |, which replaces the partition
 //	key:        | topic id:16 | index |, ascending within a list
 //	member:     | id | instance id | client id | host | session timeout | rebalance timeout |
 //	            | list of (protocol name, metadata) | assignment |

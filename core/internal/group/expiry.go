@@ -34,7 +34,7 @@ func (c *Coordinator) sweep() {
 			continue
 		}
 		c.planSweep()
-		if c.owns(p.index) && c.checkWritable() == nil {
+		if c.checkPartition(p.index) == nil && c.checkWritable() == nil {
 			c.sweepPartition(p)
 		}
 	}

@@ -21,6 +21,9 @@ type group struct {
 	classic classic
 	// charged is the group's part of memory.state.
 	charged int64
+	// unsaved counts the changes that wait for the tier, and dropped means that its partition has gone.
+	unsaved int
+	dropped bool
 }
 
 // emptyGroupBytes counts the id twice because a roster record repeats it.
@@ -42,6 +45,9 @@ func (c *Coordinator) findOrAdd(id string) *group {
 
 // account ends every change to a group.
 func (g *group) account() {
+	if g.dropped {
+		return
+	}
 	if !g.recorded && len(g.writes) == 0 && g.classic.unused() {
 		g.classic.stop()
 		g.partition.remove(g)

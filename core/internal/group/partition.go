@@ -18,6 +18,9 @@ const uptimeMax uptime = 1 << 52
 // partition is the groups that are owned, stored and moved together.
 type partition struct {
 	index meta.Index
+	// epoch is the one in which the groups were adopted. While paused, they are about to be handed over.
+	epoch  meta.Epoch
+	paused bool
 	// groups is sorted by id.
 	groups []*group
 	// saved is the latest reading of the clock that is synced.

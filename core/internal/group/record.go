@@ -1,6 +1,7 @@
 package group
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/sluice/sluice/internal/meta"
@@ -17,6 +18,7 @@ const (
 	kindForget
 	kindDelete
 	kindRoster
+	kindAdopt
 )
 
 // record is one entry of the journal. The package comment gives its format.
@@ -29,6 +31,9 @@ type record struct {
 	offsets []Offset   // of a commit
 	keys    []meta.Key // of a forget
 	roster  roster
+	// An adopt has the epoch, and the snapshot of the partition or nothing.
+	epoch meta.Epoch
+	part  []byte
 }
 
 func (r record) encode() []byte {
@@ -37,7 +42,7 @@ func (r record) encode() []byte {
 	wire.Put(w, r.kind)
 	wire.Put(w, r.partition)
 	wire.Put(w, r.clock)
-	if r.kind != kindTick {
+	if r.kind != kindTick && r.kind != kindAdopt {
 		w.Text(r.group)
 	}
 	switch r.kind {
@@ -47,6 +52,9 @@ func (r record) encode() []byte {
 		putList(w, r.keys, putKey)
 	case kindRoster:
 		putRoster(w, r.roster)
+	case kindAdopt:
+		wire.Put(w, r.epoch)
+		w.Bytes(r.part)
 	}
 	return w.Record()
 }
@@ -58,13 +66,15 @@ func decodeRecord(data []byte) (record, error) {
 		return record{}, err
 	}
 	r := record{kind: wire.Get[kind](in), partition: wire.Get[meta.Index](in), clock: getUptime(in)}
-	if r.kind != kindTick {
+	if r.kind != kindTick && r.kind != kindAdopt {
 		r.group = in.Text()
 		expect(in, r.partition == partitionOf(r.group))
 	}
+	expect(in, r.partition >= 0 && r.partition < meta.GroupPartitions)
 	switch r.kind {
 	case kindTick:
-		expect(in, r.partition >= 0 && r.partition < meta.GroupPartitions)
+	case kindAdopt:
+		r.epoch, r.part = wire.Get[meta.Epoch](in), bytes.Clone(in.Bytes())
 	case kindCommit:
 		r.offsets = getList(in, getOffset)
 		expect(in, ascending(r.offsets, compareOffsets))

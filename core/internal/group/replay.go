@@ -16,6 +16,13 @@ func (c *Coordinator) Replay(data []byte) error {
 		return fmt.Errorf("read a record of the consumer groups: %w", err)
 	}
 	p := &c.partitions[r.partition]
+	if r.kind == kindAdopt {
+		if p.clear(); len(r.part) > 0 {
+			err = c.restorePartition(r.part)
+		}
+		p.epoch = r.epoch
+		return err
+	}
 	p.saved = max(p.saved, r.clock)
 	if r.kind == kindTick {
 		return nil
@@ -49,7 +56,7 @@ func (c *Coordinator) withoutDeletedTopics(offsets []Offset) []Offset {
 func (c *Coordinator) Snapshot() []byte {
 	var parts [][]byte
 	for index := range c.partitions {
-		if p := &c.partitions[index]; len(p.groups) > 0 || p.saved > 0 {
+		if p := &c.partitions[index]; len(p.groups) > 0 || p.saved > 0 || p.epoch != 0 {
 			parts = append(parts, p.snapshot())
 		}
 	}
@@ -67,7 +74,11 @@ func (c *Coordinator) Restore(snapshot []byte) error {
 
 // snapshot stands alone: it is all that another broker needs to take over the partition.
 func (p *partition) snapshot() []byte {
-	records := [][]byte{record{kind: kindTick, partition: p.index, clock: p.saved}.encode()}
+	var records [][]byte
+	if p.epoch != 0 {
+		records = append(records, record{kind: kindAdopt, partition: p.index, epoch: p.epoch}.encode())
+	}
+	records = append(records, record{kind: kindTick, partition: p.index, clock: p.saved}.encode())
 	for _, g := range p.groups {
 		if g.recorded {
 			records = append(records, record{kind: kindCommit, partition: p.index, group: g.id, offsets: g.offsets.list}.encode())

@@ -112,11 +112,20 @@ func (s *Server) awaitOpening(t *env.Task, plans []plan) {
 	deadline := s.env.Clock.Now().Add(openingMax)
 	for _, p := range plans {
 		for index := 0; p.err == nil && index < len(p.command.CreateTopic.Stores); index++ {
-			for s.partitions.Get(meta.Key{Topic: p.result.Topic, Index: meta.Index(index)}) == nil && s.env.Clock.Now() < deadline {
+			for s.isOpening(meta.Key{Topic: p.result.Topic, Index: meta.Index(index)}) && s.env.Clock.Now() < deadline {
 				t.Sleep(s.env.Clock, openingPause)
 			}
 		}
 	}
+}
+
+func (s *Server) isOpening(key meta.Key) bool {
+	state := s.master.State()
+	placement := state.Partition(key)
+	if placement == nil || state.Store(placement.Store) == nil {
+		return false
+	}
+	return !state.Store(placement.Store).Formatted || !s.isServed(key, placement)
 }
 
 func createdTopic(name string, p plan) kmsg.CreateTopicsResponseTopic {

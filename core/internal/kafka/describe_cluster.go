@@ -5,6 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/core/internal/auth"
+	"github.com/sluice/sluice/internal/meta"
 )
 
 // brokerEndpoints is the kind of endpoint that clients use. The other is Kafka's controllers'.
@@ -19,7 +20,7 @@ func (s *Server) describeCluster(c *call, request *kmsg.DescribeClusterRequest) 
 		return
 	}
 	response.ClusterID, response.ControllerID = state.Cluster.String(), int32(s.config.Node)
-	for _, broker := range state.Brokers {
+	for _, broker := range state.Serving(meta.BrokerRole) {
 		response.Brokers = append(response.Brokers, kmsg.DescribeClusterResponseBroker{NodeID: int32(broker.ID), Host: broker.Host, Port: broker.Port})
 	}
 	if request.IncludeClusterAuthorizedOperations {

@@ -56,7 +56,7 @@ func (s *Server) coordinatingBroker(c *call, kind int8, key string) (*meta.Broke
 	state := s.master.State()
 	node, found := group.Owner(state, key)
 	broker := state.Broker(node)
-	if !found || broker == nil {
+	if !found || !broker.Serves(meta.BrokerRole) {
 		return nil, refuse(kerr.CoordinatorNotAvailable, "the group has no broker yet")
 	}
 	return broker, nil

@@ -14,7 +14,10 @@ const producerIDsPerGrant = 1000
 
 // producerIDs is what is left of the master's last grant. After a restart the rest is skipped,
 // so no id is given twice.
-type producerIDs struct{ next, end meta.ProducerID }
+type producerIDs struct {
+	next, end meta.ProducerID
+	asking    bool
+}
 
 // initProducerID always gives a new id, as Kafka does for a producer without transactions.
 func (s *Server) initProducerID(c *call, request *kmsg.InitProducerIDRequest) {
@@ -30,6 +33,7 @@ func (s *Server) initProducerID(c *call, request *kmsg.InitProducerIDRequest) {
 		default:
 			response.ProducerID, response.ProducerEpoch = int64(s.producerIDs.next), 0
 			s.producerIDs.next++
+			s.StockProducerIDs()
 		}
 		c.reply(response)
 	})
@@ -41,7 +45,21 @@ func (s *Server) grantProducerIDs(t *env.Task) error {
 	}
 	granted, err := s.propose(t, meta.Command{GrantProducers: producerIDsPerGrant})
 	if err == nil {
-		s.producerIDs = producerIDs{granted.FirstProducer, granted.FirstProducer + producerIDsPerGrant}
+		s.producerIDs.next, s.producerIDs.end = granted.FirstProducer, granted.FirstProducer+producerIDsPerGrant
 	}
 	return err
+}
+
+// StockProducerIDs asks for a grant ahead of need, so that producers can start while no master answers.
+func (s *Server) StockProducerIDs() {
+	ids := &s.producerIDs
+	if ids.asking || ids.end-ids.next > producerIDsPerGrant/2 {
+		return
+	}
+	ids.asking = true
+	s.master.Propose(meta.Command{GrantProducers: producerIDsPerGrant}, func(granted meta.Result, err error) {
+		if ids.asking = false; err == nil {
+			ids.next, ids.end = granted.FirstProducer, granted.FirstProducer+producerIDsPerGrant
+		}
+	})
 }

@@ -75,7 +75,7 @@ func (s *Server) clusterMetadata(c *call, request *kmsg.MetadataRequest) *kmsg.M
 	state := s.master.State()
 	response := kmsg.NewPtrMetadataResponse()
 	response.ClusterID, response.ControllerID = new(state.Cluster.String()), int32(s.config.Node)
-	for _, broker := range state.Brokers {
+	for _, broker := range state.Serving(meta.BrokerRole) {
 		response.Brokers = append(response.Brokers, kmsg.MetadataResponseBroker{NodeID: int32(broker.ID), Host: broker.Host, Port: broker.Port})
 	}
 	if request.IncludeClusterAuthorizedOperations {
@@ -133,10 +133,20 @@ func (s *Server) topicMetadata(c *call, request *kmsg.MetadataRequest, topic *me
 			owner = []int32{int32(placement.Node)}
 		}
 		p := kmsg.MetadataResponseTopicPartition{Partition: int32(i), Leader: owner[0], LeaderEpoch: int32(placement.Current().Epoch), Replicas: owner, ISR: owner}
-		if placement.Node == s.config.Node && !answer.IsInternal && s.partitions.Get(meta.Key{Topic: topic.ID, Index: meta.Index(i)}) == nil {
+		if !s.isServed(meta.Key{Topic: topic.ID, Index: meta.Index(i)}, placement) {
 			p.ErrorCode, p.Leader, p.ISR, p.OfflineReplicas = kerr.LeaderNotAvailable.Code, -1, nil, owner
 		}
 		answer.Partitions[i] = p
 	}
 	return answer
+}
+
+// isServed goes by the master's word for another broker's partition.
+func (s *Server) isServed(key meta.Key, placement *meta.Partition) bool {
+	state := s.master.State()
+	if placement.Node == s.config.Node {
+		return key.Topic == offsetsTopicID || s.partitions.Get(key) != nil
+	}
+	store := state.Store(placement.Store)
+	return state.Broker(placement.Node).Serves(meta.BrokerRole) && (store == nil || !store.Absent)
 }

@@ -94,6 +94,11 @@ func (s *Server) namedOffsets(c *call, offsets group.Offsets, asked []kmsg.Offse
 func (s *Server) resumeFrom(offset group.Offset) fetchedOffset {
 	if p := s.partitions.Get(offset.Key); p != nil {
 		offset.Offset = p.Resumable(offset.Offset)
+	} else if placement := s.master.State().Partition(offset.Key); placement != nil {
+		// Only its owner knows the end, but to resume before the gap is the same in any case.
+		if gap, lost := placement.GapAt(offset.Offset - 1); lost {
+			offset.Offset = max(gap.First, placement.Start)
+		}
 	}
 	return fetchedOffset{
 		Partition: int32(offset.Key.Index), Offset: int64(offset.Offset), LeaderEpoch: int32(offset.Epoch), Metadata: &offset.Metadata,

@@ -9,7 +9,6 @@ import (
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/core/internal/producer"
 	"github.com/sluice/sluice/core/internal/setting"
-	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/core/internal/store"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
@@ -61,11 +60,8 @@ func (p *Partition) Append(a *Append) {
 
 // take gives the batch its offsets and copies it into the store, or returns why not.
 func (p *Partition) take(a *Append) error {
-	if p.closed || p.log.closed || p.upload.moving {
-		return source.ErrClosed
-	}
-	if p.log.set.fence != nil {
-		return p.log.set.fence
+	if err := p.checkWritable(); err != nil {
+		return err
 	}
 	b, settings, now := a.Batch.Batch, p.topic.settings, p.log.set.wall()
 	if err := checkLimits(a.Batch, settings, now); err != nil {
@@ -75,7 +71,7 @@ func (p *Partition) take(a *Append) error {
 	if set := p.log.set; level == setting.Tier && (set.tier == nil || set.tierWaits >= set.tierWaitsMax()) {
 		return ErrTierBehind
 	}
-	original, err := p.producers.Check(b, producer.History{Virgin: p.next == 0, Resume: p.placement.Current().Resume})
+	original, err := p.producers.Check(b, producer.History{Virgin: p.next == 0, Resume: p.placement.LastResume()})
 	if err != nil {
 		return err
 	}
@@ -149,7 +145,8 @@ func (p *Partition) refuse(a *Append, cause error) {
 	if errors.Is(cause, store.ErrFull) {
 		markRefusedFull.Hit()
 	}
-	if errors.Is(cause, store.ErrFull) || errors.Is(cause, ErrCeiling) || errors.Is(cause, ErrTierBehind) {
+	if errors.Is(cause, store.ErrFull) || errors.Is(cause, ErrCeiling) || errors.Is(cause, ErrTierBehind) || errors.Is(cause, ErrReadOnly) ||
+		errors.Is(cause, errNoLease) {
 		p.producers.Refuse(a.Batch.Batch)
 	}
 	a.Sender.Taken()

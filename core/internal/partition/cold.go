@@ -113,7 +113,7 @@ func (o origin) Plan(t *env.Task, offset meta.Offset) (*cold.Piece, error) {
 
 // findInTier gives the block that holds offset. If none does, it deals with that as damage.
 func (p *Partition) findInTier(t *env.Task, offset meta.Offset) (catalog.Location, bool, error) {
-	end := p.placement.Tier.End
+	end, edition := p.placement.Tier.End, p.log.set.master.State().Catalog.Edition
 	at, found, err := p.log.set.tier.Catalog.Find(t, p.Key, catalog.From(offset))
 	switch {
 	case err != nil:
@@ -122,6 +122,9 @@ func (p *Partition) findInTier(t *env.Task, offset meta.Offset) (catalog.Locatio
 		return at, true, nil
 	case found:
 		end = at.From.End
+	}
+	if current, err := p.log.set.isCurrent(t, edition); !current {
+		return at, false, err
 	}
 	return at, false, p.tierDamaged(t, offset, stretch{offset, end}, 0, p.placement.Tier.Time)
 }
@@ -139,9 +142,13 @@ func (p *Partition) tierPiece(at catalog.Location, offset meta.Offset) *cold.Pie
 
 // loadFromTier fails with cold.ErrAgain if the block has moved, or has been dealt with as damage.
 func (p *Partition) loadFromTier(t *env.Task, at catalog.Location, offset meta.Offset) ([]batch.Batch, error) {
+	edition := p.log.set.master.State().Catalog.Edition
 	batches, err := p.log.set.tier.Catalog.Load(t, at)
 	if errors.Is(err, catalog.ErrDamaged) {
-		err = p.tierDamaged(t, offset, stretch{at.From.End, at.To.End}, at.From.Time, at.To.Time)
+		var current bool
+		if current, err = p.log.set.isCurrent(t, edition); current {
+			err = p.tierDamaged(t, offset, stretch{at.From.End, at.To.End}, at.From.Time, at.To.Time)
+		}
 	} else if !errors.Is(err, catalog.ErrMoved) {
 		return batches, err
 	}
@@ -149,6 +156,16 @@ func (p *Partition) loadFromTier(t *env.Task, at catalog.Location, offset meta.O
 		err = cold.ErrAgain
 	}
 	return nil, err
+}
+
+// isCurrent asks the master whether the catalog is still at an edition. This broker's copy may be
+// behind, and an object that another has since replaced and deleted is no damage.
+func (s *Set) isCurrent(t *env.Task, edition uint64) (bool, error) {
+	if !s.master.State().Clustered() {
+		return true, nil
+	}
+	err := s.propose(t, meta.Command{})
+	return err == nil && s.master.State().Catalog.Edition == edition, err
 }
 
 // tierDamaged enters in the ledger what has no local copy either. The rest is read from that.

@@ -89,23 +89,18 @@ func (s *Set) Add(t *env.Task, disk env.Disk) error {
 	return err
 }
 
-// SharedStores lists the shared store of each directory that should get new partitions: those
-// that are open, and not fenced unless all are.
-func (s *Set) SharedStores() []meta.StoreID {
-	var sound, fenced []meta.StoreID
+// Registration names the directories whose shared store is open.
+func (s *Set) Registration() (r meta.Register) {
 	for _, l := range s.logs {
-		switch {
-		case l.name != SharedStore:
-		case l.store.Err() == nil && l.directory.readErr == nil:
-			sound = append(sound, l.store.ID())
-		default:
-			fenced = append(fenced, l.store.ID())
+		if l.name != SharedStore {
+			continue
+		}
+		r.Stores, r.Names = append(r.Stores, l.store.ID()), append(r.Names, l.directory.disk.Name())
+		if l.store.Err() != nil || l.directory.readErr != nil {
+			r.Failing = append(r.Failing, l.store.ID())
 		}
 	}
-	if len(sound) == 0 {
-		return fenced
-	}
-	return sound
+	return r
 }
 
 // exclusively keeps the opening and closing of one directory's stores from overlapping.
@@ -153,15 +148,18 @@ func (d *directory) serve(l *log) {
 			s.forget(p.Key.Topic)
 		}
 	}
+	for _, t := range slices.Clone(s.topics) {
+		s.closeMisplaced(t)
+	}
 	l.eachPlaced(func(record *meta.Topic, at meta.Index) {
 		if s.topicOf(record).partitions[at] == nil {
 			l.open(record, at)
 		}
 	})
-	if s.tier != nil && slices.ContainsFunc(l.partitions, (*Partition).Needed) {
-		s.tier.Uploader.Hurry()
+	if s.started {
+		l.salvageSoon()
+		s.evacuateSoon()
 	}
-	s.env.Clock.After(0, func() { s.env.Tasks.Go(s.evacuate) })
 }
 
 func (d *directory) unmount(t *env.Task) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/core/env"
-	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -33,26 +32,24 @@ func (s *Set) Drain(t *env.Task, name string, cancel bool) error {
 	if s.tier == nil {
 		return errors.New("partitions move through the tier, and this broker has none")
 	}
-	command, own := meta.Drain{Directory: d.id, Cancel: cancel}, s.master.State().OwnStores(d.id)
-	for range own {
-		command.Stores = append(command.Stores, meta.StoreID(s.env.Rand.Uint64()|1))
-	}
-	if err := s.propose(t, meta.Command{Drain: &command}); err != nil {
+	if err := s.propose(t, meta.Command{Drain: &meta.Drain{Directory: d.id, Cancel: cancel}}); err != nil {
 		return fmt.Errorf("drain %s: %w", name, err)
 	}
-	for _, store := range own {
-		s.changed(store.Topic)
-	}
-	s.env.Tasks.Go(s.evacuate)
 	return nil
 }
 
-// evacuate moves partitions for as long as any is on a store that drains.
-func (s *Set) evacuate(t *env.Task) {
-	if s.evacuating || s.tier == nil {
-		return
+func (s *Set) evacuateSoon() {
+	if !s.evacuating && s.tier != nil {
+		s.evacuating = true
+		s.env.Clock.After(0, func() { s.env.Tasks.Go(s.evacuate) })
 	}
-	s.evacuating = true
+}
+
+// Leaving reports whether any partition has yet to move away.
+func (s *Set) Leaving() bool { return slices.ContainsFunc(s.All(), (*Partition).leaves) }
+
+// evacuate moves partitions for as long as the master wants any elsewhere.
+func (s *Set) evacuate(t *env.Task) {
 	for !s.closed && s.fence == nil {
 		leaving := slices.DeleteFunc(s.All(), func(p *Partition) bool { return !p.leaves() || p.upload.moving })
 		if len(leaving) == 0 {
@@ -60,7 +57,7 @@ func (s *Set) evacuate(t *env.Task) {
 		}
 		// Most of it is uploaded while writes go on, so that the pause is short.
 		leaving = slices.DeleteFunc(leaving, func(p *Partition) bool { return p.Stuck() != nil })
-		if !s.awaitSecured(t, leaving, time.Minute) || !s.move(t, leaving) {
+		if !s.master.State().HasRoom() || !s.awaitSecured(t, leaving, time.Minute) || !s.move(t, leaving) {
 			t.Sleep(s.env.Clock, moveRetry)
 		}
 	}
@@ -68,8 +65,7 @@ func (s *Set) evacuate(t *env.Task) {
 }
 
 func (p *Partition) leaves() bool {
-	record := p.log.set.master.State().Store(p.placement.Store)
-	return !p.closed && record != nil && record.Draining
+	return !p.closed && p.log.set.master.State().Leaves(p.topic.record, p.placement)
 }
 
 func (s *Set) awaitSecured(t *env.Task, partitions []*Partition, limit time.Duration) bool {
@@ -105,35 +101,18 @@ func (s *Set) move(t *env.Task, leaving []*Partition) (moved bool) {
 		for _, l := range s.logs {
 			l.giveBack(func(p *Partition) bool { return p.upload.moving })
 		}
-		if len(moves) > 0 && s.propose(t, meta.Command{Move: moves}) != nil {
+		if len(moves) > 0 && errors.Is(s.propose(t, meta.Command{Move: moves}), meta.ErrUnavailable) {
 			// It may yet apply, after a restart, and would then strand whatever was written since.
 			return false
 		}
 	}
 	for _, p := range leaving {
-		p.upload.moving = false
+		p.upload.moving, moved = false, moved || p.closed
 	}
-	for _, l := range slices.Clone(s.logs) {
-		moved = l.letGo() || moved
-	}
-	if !moved {
+	if moved {
+		markMoved.Hit()
+	} else {
 		markMoveGivenUp.Hit()
 	}
 	return moved
-}
-
-// letGo reopens the partitions that the master has placed on another store.
-func (l *log) letGo() bool {
-	gone := l.remove(func(p *Partition) bool { return p.placement.Store != l.store.ID() })
-	var topics []meta.TopicID
-	for _, p := range gone {
-		markMoved.Hit()
-		p.close(source.ErrClosed)
-		topics = append(topics, p.Key.Topic)
-	}
-	slices.SortFunc(topics, meta.TopicID.Compare)
-	for _, id := range slices.Compact(topics) {
-		l.set.changed(id)
-	}
-	return len(gone) > 0
 }

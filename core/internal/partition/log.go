@@ -2,6 +2,7 @@ package partition
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/sluice/sluice/core/env"
@@ -27,6 +28,10 @@ type log struct {
 	// unopened holds the recovered states until their partitions have been opened.
 	unopened map[meta.Key]*state
 
+	// stranded has the totals of partitions that have gone on elsewhere without what they have here.
+	stranded           map[meta.Key]*state
+	salvaging, rollDue bool
+
 	// queue holds the appends that wait for room, in order of arrival. Each keeps its request's
 	// memory, which is what bounds the queue and slows the producers down.
 	queue []*Append
@@ -50,6 +55,12 @@ type log struct {
 
 func (l *log) open(topic *meta.Topic, at meta.Index) {
 	key := meta.Key{Topic: topic.ID, Index: at}
+	if l.isStranded(key) {
+		return
+	}
+	if other := l.set.topicOf(topic).partitions[at]; other != nil {
+		l.set.closeMisplaced(other.topic)
+	}
 	from := l.unopened[key]
 	if from == nil {
 		from = newState(key)
@@ -62,6 +73,7 @@ func (l *log) drop(id meta.TopicID) {
 	for _, p := range l.remove(func(p *Partition) bool { return p.Key.Topic == id }) {
 		p.close(source.ErrClosed)
 	}
+	maps.DeleteFunc(l.stranded, func(key meta.Key, _ *state) bool { return key.Topic == id })
 }
 
 // remove comes before closing, which answers requests and so lets others in.
@@ -92,6 +104,12 @@ func (l *log) Checkpoint(next frame.Segment) []byte {
 		if p.state.End > p.placement.Start {
 			totals = append(totals, p.Totals)
 		}
+	}
+	for _, s := range l.strandedStates() {
+		states, totals = append(states, s), append(totals, s.Totals)
+	}
+	if len(l.stranded) > 0 {
+		slices.SortFunc(totals, func(a, b index.Totals) int { return a.Key.Compare(b.Key) })
 	}
 	if l.store.Checkpointed() > 0 {
 		l.index.Seal(next-1, totals, l.set.wall())

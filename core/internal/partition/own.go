@@ -122,10 +122,14 @@ func (d *directory) removeDeleted(t *env.Task) error {
 // tuning is the settings of a topic's own store, or with nil of a shared one.
 func (s *Set) tuning(own *topic) store.Tuning {
 	tuning := store.Tuning{Cap: s.config.Cap, BufferBytes: s.config.BufferBytes}
-	var err error
+	cluster := s.master.State()
+	limit, err := s.config.Cap.With(cluster.Setting(s.config.Node, meta.MaxExposedSetting))
+	if err == nil {
+		tuning.Cap = limit
+	}
 	if own != nil {
 		tuning.BufferBytes = cmp.Or(own.settings.BufferBytes, tuning.BufferBytes)
-		tuning.Cap, err = s.config.Cap.With(own.settings.Cap)
+		tuning.Cap, err = tuning.Cap.With(own.settings.Cap)
 		assert.NoError(err, "a parsed setting is valid")
 	}
 	if own != nil && own.settings.Policy != "" {
@@ -133,6 +137,12 @@ func (s *Set) tuning(own *topic) store.Tuning {
 			return tuning
 		}
 		s.env.Log.Warn("this broker lacks a topic's flush policy, so its own applies", "topic", own.record.Name, "cause", err)
+	}
+	if policy := cluster.Setting(s.config.Node, meta.FlushSetting); policy != "" {
+		if tuning.Policy, err = s.config.Policies.Parse(policy); err == nil {
+			return tuning
+		}
+		s.env.Log.Warn("this broker lacks the flush policy that is set on the master, so its own applies", "cause", err)
 	}
 	tuning.Policy, err = s.config.Policies.Parse(cmp.Or(s.config.Policy, flush.Default))
 	assert.NoError(err, "the broker's policy was checked at the start")

@@ -20,7 +20,9 @@ type Partition struct {
 	log       *log
 	topic     *topic
 	placement *meta.Partition
-	closed    bool
+	// epoch is the one in which it was opened.
+	epoch  meta.Epoch
+	closed bool
 
 	// next is the offset of the next record. It lies beyond the state's End after a gap.
 	next meta.Offset
@@ -54,11 +56,16 @@ var _ source.Source = (*Partition)(nil)
 func openPartition(l *log, t *topic, from *state) *Partition {
 	placement := t.record.Partitions[from.Key.Index]
 	from.adopt(placement.Tier)
-	p := &Partition{state: *from, log: l, topic: t, placement: placement, visible: from.End,
+	p := &Partition{state: *from, log: l, topic: t, placement: placement, epoch: placement.Current().Epoch, visible: from.End,
 		next: placement.FirstKept(max(from.End, placement.Current().Resume)), head: head{start: -1}, localHead: head{start: -1}}
 	p.upload = upload{secured: placement.Tier.Local, rolled: [2]meta.Offset{from.End, from.End}}
+	if placement.Tier.Unsecured {
+		p.upload.secured = 0
+	}
 	if t.settings.NeedsTier() && l.set.tier != nil {
-		p.upload.withheld, p.upload.needed = from.End, from.End
+		if p.upload.withheld, p.upload.needed = from.End, from.End; p.Needed() {
+			l.set.tier.Uploader.Hurry()
+		}
 	}
 	// Recovery has moved next beyond any reservation, which is then void.
 	p.reservation = reservation{}

@@ -23,6 +23,9 @@ var (
 // Read serves from the tail cache without copying, and otherwise from the disk or the tier.
 func (p *Partition) Read(offset meta.Offset, limit int, reply *source.Reply, done func(source.Records, error)) {
 	from, err := p.readable(offset)
+	if err == nil && p.log.set.mode == meta.WriteOnly {
+		err = errWriteOnly
+	}
 	if err != nil || from >= p.visible {
 		done(source.Records{}, err)
 		return

@@ -24,7 +24,7 @@ func (s *Set) recoverLog(t *env.Task, config store.Config, directory *directory)
 	if err != nil {
 		return nil, err
 	}
-	l := &log{set: s, store: opened, directory: directory, name: config.Name}
+	l := &log{set: s, store: opened, directory: directory, name: config.Name, stranded: map[meta.Key]*state{}}
 	if err := l.recover(t, found); err != nil {
 		l.close(t, err)
 		return nil, err
@@ -46,9 +46,11 @@ func (l *log) recover(t *env.Task, found store.Found) error {
 	if err := l.checkKnown(r); err != nil {
 		return fmt.Errorf("open %s: %w", l.store, err)
 	}
+	l.strand(r.states)
 	if err := l.account(t, r, found.Time); err != nil {
 		return fmt.Errorf("record what %s may have lost: %w", l.store, err)
 	}
+	l.strand(r.states)
 	l.index = index.New(l.set.env, l.store, l.set.indexes, r.table, rebuildIndex)
 	l.unopened = r.states
 	l.eachPlaced(func(topic *meta.Topic, at meta.Index) { l.open(topic, at) })
@@ -73,7 +75,10 @@ func (l *log) checkKnown(r *replayed) error {
 	}
 	cluster := l.set.master.State()
 	if slices.Contains(cluster.Retired, l.store.ID()) {
-		return fmt.Errorf("%w: it is from before the cluster was restored, so leave it out", store.ErrForeign)
+		return fmt.Errorf("%w: the cluster has given it up, by a restore or with its node, so leave it out", store.ErrForeign)
+	}
+	if known := cluster.Store(l.store.ID()); known != nil && known.Node != l.set.config.Node {
+		return fmt.Errorf("%w: it is part of node %d", store.ErrForeign, known.Node)
 	}
 	for _, s := range r.sorted() {
 		if cluster.Partition(s.Key) == nil && !cluster.Deleted(s.Key.Topic) {
@@ -100,7 +105,7 @@ func (l *log) account(t *env.Task, r *replayed, cut meta.Timestamp) error {
 	var command meta.Command
 	now, cluster := l.set.wall(), l.set.master.State()
 	report := func(loss meta.Loss) {
-		if placement := cluster.Partition(loss.Key); placement != nil && !accounted(placement, loss) {
+		if placement := cluster.Partition(loss.Key); placement != nil && placement.Store == l.store.ID() && !accounted(placement, loss) {
 			command.Report = append(command.Report, loss)
 		}
 	}
@@ -109,6 +114,9 @@ func (l *log) account(t *env.Task, r *replayed, cut meta.Timestamp) error {
 	}
 	l.eachPlaced(func(topic *meta.Topic, at meta.Index) {
 		key, placement := meta.Key{Topic: topic.ID, Index: at}, topic.Partitions[at]
+		if topic.Archived() || l.isStranded(key) {
+			return
+		}
 		s := r.stateOf(key)
 		s.adopt(placement.Tier)
 		next := max(s.End, placement.Current().Resume)

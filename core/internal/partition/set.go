@@ -2,6 +2,7 @@ package partition
 
 import (
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/flush"
@@ -16,13 +17,16 @@ import (
 
 // Config is what the stores of a broker have in common.
 type Config struct {
+	Node meta.NodeID
+	// Lapsed is how long ago the broker's lease ended. It is negative while that holds.
+	Lapsed       func() time.Duration
 	Budget       memory.Budget
 	SegmentBytes int64
 	BufferBytes  int64
 	Policies     flush.Catalog
 	Policy       string
 	Cap          flush.Cap
-	// Fenced is called when a directory has dropped out of SharedStores.
+	// Fenced is called when a directory has begun to fail.
 	Fenced func()
 }
 
@@ -34,8 +38,11 @@ type Set struct {
 	// tier is nil for a broker that keeps everything in its logs.
 	tier *Tier
 	// fence is why no partition takes writes any more.
-	fence                        error
-	closed, evicting, evacuating bool
+	fence                                 error
+	started, closed, evicting, evacuating bool
+	// mode and tuned, the flush policy and the cap, are what the master has for this broker.
+	mode  meta.Mode
+	tuned [2]string
 	// tierWaits counts the batches whose acks wait for the tier.
 	tierWaits int
 
@@ -54,6 +61,8 @@ type Set struct {
 type topic struct {
 	record   *meta.Topic
 	settings *setting.Topic
+	patience time.Duration
+	archived bool
 	// partitions has nil for each that is not open here.
 	partitions []*Partition
 	swept      env.Instant
@@ -69,20 +78,25 @@ func NewSet(e env.Env, master meta.Master, config Config, tier *Tier) *Set {
 
 // Start follows the master and applies retention from now on.
 func (s *Set) Start() {
+	s.started = true
 	s.master.Subscribe(s.changed)
 	s.env.Tasks.Go(s.sweep)
 }
 
-// CatchUp opens what the master placed when the broker registered, as it does after a restore.
+// CatchUp opens what the master has placed here while the directories were being recovered.
 func (s *Set) CatchUp(t *env.Task) {
-	for _, record := range s.master.State().Topics {
-		s.openPlaced(record)
+	for _, record := range slices.Clone(s.master.State().Topics) {
+		s.changed(record.ID)
 	}
+	s.changed(meta.Shared)
 	for _, d := range s.directories {
-		if len(d.unopened()) > 0 && d.openErr == nil {
-			d.reconcile(t)
-		}
+		d.exclusively(t, func() {})
 	}
+}
+
+// Withholds reports whether any partition waits for the tier before it can be served.
+func (s *Set) Withholds() bool {
+	return slices.ContainsFunc(s.All(), func(p *Partition) bool { return s.Get(p.Key) == nil })
 }
 
 // Get returns nil unless the partition is open here. One that promises the level tier is not,
@@ -140,25 +154,10 @@ func (s *Set) topicOf(record *meta.Topic) *topic {
 }
 
 func (s *Set) readSettings(t *topic) {
+	t.patience, t.archived = t.record.Patience(), t.record.Archived()
 	var err error
 	if t.settings, err = setting.Parse(t.record.Config); err != nil {
 		s.env.Log.Warn("a topic setting is not understood, so its default applies", "topic", t.record.Name, "cause", err)
-	}
-}
-
-func (s *Set) changed(id meta.TopicID) {
-	if s.closed {
-		return
-	}
-	record := s.master.State().Topic(id)
-	if record == nil {
-		s.forget(id)
-	} else {
-		s.readSettings(s.topicOf(record))
-		s.openPlaced(record)
-	}
-	for _, d := range s.directories {
-		d.follow(id)
 	}
 }
 

@@ -98,6 +98,9 @@ func (l *log) reclaim() {
 // needs reports whether a partition keeps any offset below end in this log.
 func (l *log) needs(key meta.Key, end meta.Offset) bool {
 	cluster := l.set.master.State()
+	if l.stranded[key] != nil {
+		return true
+	}
 	if placement := cluster.Partition(key); placement != nil {
 		return placement.FirstKept(placement.Tier.Local) < end
 	}

@@ -22,11 +22,18 @@ const pieceBytesMax = block.PlainBytesMax
 
 // Tier is what partitions know of the tier.
 type Tier struct {
-	Catalog *catalog.Reader
+	Catalog Catalog
 	Cold    *cold.Cache
 	// LagBytes is how far behind a store's end a reader may be before it is kept off that disk.
 	LagBytes int64
 	Uploader Uploader
+}
+
+// Catalog reads the tier, as a catalog.Reader does.
+type Catalog interface {
+	Find(t *env.Task, key meta.Key, bound catalog.Bound) (catalog.Location, bool, error)
+	Load(t *env.Task, at catalog.Location) ([]batch.Batch, error)
+	Failure() error
 }
 
 // Uploader takes partitions into the tier, up to their Due.
@@ -126,20 +133,21 @@ func (p *Partition) Stuck() error {
 	return p.log.directory.readErr
 }
 
-// Gather reads the next synced batches after from, about a block's worth, into buffer.
-func (p *Partition) Gather(t *env.Task, from meta.Totals, buffer []byte) (*object.Run, error) {
-	run, buffer := &object.Run{Key: p.Key, From: from}, buffer[:0]
-	_, err := p.copyOut(t, from.End, min(p.syncedEnd(), p.Due()), min(cap(buffer), p.log.set.pieceBytes()), func(b batch.Batch, entry index.Entry) {
+// Gather reads the next synced batches after from, about a block's worth, into buffer. It also
+// gives when the last of them arrived.
+func (p *Partition) Gather(t *env.Task, from meta.Totals, buffer []byte) (run *object.Run, arrived meta.Timestamp, err error) {
+	run, buffer = &object.Run{Key: p.Key, From: from}, buffer[:0]
+	_, err = p.copyOut(t, from.End, min(p.syncedEnd(), p.Due()), min(cap(buffer), p.log.set.pieceBytes()), func(b batch.Batch, entry index.Entry) {
 		if len(run.Batches) == 0 {
 			run.From.Bytes = max(run.From.Bytes, entry.Before)
 		}
-		buffer = append(buffer, b...)
+		buffer, arrived = append(buffer, b...), entry.Arrived
 		run.Add(buffer[len(buffer)-len(b):], object.Step{Bytes: max(entry.Before, run.From.Bytes+int64(run.Bytes)) + int64(len(b)), Time: entry.Time})
 	})
 	if len(run.Batches) > 0 {
 		err = nil // The next call meets it again.
 	}
-	return run, err
+	return run, arrived, err
 }
 
 // syncedEnd follows the last batch that no crash can take back.

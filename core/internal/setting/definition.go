@@ -13,6 +13,7 @@ import (
 
 	"github.com/sluice/sluice/core/flush"
 	"github.com/sluice/sluice/internal/assert"
+	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/units"
 )
 
@@ -96,6 +97,17 @@ var effective = []Definition{
 	{Name: "visibility", Type: kmsg.ConfigTypeString, Default: "memory",
 		Doc: "The level that a record must have reached, beside that of its ack, before consumers see it.",
 		set: choice([]string{"memory", "written", "synced", "tier"}, func(t *Topic, at int) { t.Visibility = Memory + Level(at) })},
+	{Name: "failover", Type: kmsg.ConfigTypeString, Default: "wait",
+		Doc: "Whether a partition waits for a disk that is gone (wait), or reopens elsewhere without what the tier lacks (auto).",
+		set: choice([]string{"wait", "auto"}, func(t *Topic, at int) { t.Reopens = t.Reopens || at == 1 })},
+	{Name: "failover.after", Type: kmsg.ConfigTypeString, Default: "-1",
+		Doc: "How long a partition waits for its disk before it reopens elsewhere, as in 10m or in milliseconds. -1 waits for ever.",
+		set: failoverAfter},
+	{Name: meta.ArchiveSourceSetting, Type: kmsg.ConfigTypeString, Fixed: true,
+		Doc: "Brokers of another cluster, as HOST:PORT joined by commas, of whose topic this is a read-only copy.", set: archiveSource},
+	{Name: meta.ArchiveTopicSetting, Type: kmsg.ConfigTypeString, Fixed: true,
+		Doc: "The name of that topic, if it is not the same as this one's.",
+		set: func(t *Topic, value string) error { t.ArchiveTopic = strings.TrimSpace(value); return nil }},
 	{Name: "stores", Type: kmsg.ConfigTypeInt, Default: "0", Fixed: true,
 		Doc: "How many stores the topic has of its own. With 0 it shares those of the data directories.",
 		set: number(0, storesMax, func(t *Topic, n int64) { t.Stores = int(n) })},
@@ -191,6 +203,24 @@ func cleanupPolicy(_ *Topic, value string) error {
 	if strings.TrimSpace(value) != "delete" {
 		return fmt.Errorf("%q is not a cleanup policy: use delete", value)
 	}
+	return nil
+}
+
+func failoverAfter(topic *Topic, value string) error {
+	after, err := meta.ParsePatience(strings.TrimSpace(value))
+	topic.Reopens = topic.Reopens || err == nil && after < meta.Forever
+	return err
+}
+
+func archiveSource(topic *Topic, value string) error {
+	value = strings.TrimSpace(value)
+	for address := range strings.SplitSeq(value, ",") {
+		colon := strings.LastIndexByte(address, ':')
+		if _, err := strconv.ParseUint(address[colon+1:], 10, 16); value != "" && (colon < 1 || err != nil || strings.ContainsAny(address, "/@ ")) {
+			return fmt.Errorf("%.80q is not a broker's address: write HOST:PORT", address)
+		}
+	}
+	topic.Archived = value != ""
 	return nil
 }
 

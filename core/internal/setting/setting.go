@@ -44,6 +44,11 @@ type Topic struct {
 	FlushMillis           int64
 	Durability            Level
 	Visibility            Level
+	// Reopens means that failover or failover.after lets it go on without its disk.
+	Reopens bool
+	// Archived makes it a read-only copy of a topic in another cluster.
+	Archived     bool
+	ArchiveTopic string
 	// Stores is how many stores the topic has of its own. The fields after it are for those,
 	// and are zero where the broker's own setting applies.
 	Stores      int
@@ -121,6 +126,9 @@ func CheckNew(config map[string]string, offer Offer) (*Topic, error) {
 	if topic.NeedsTier() && !offer.RemoteTier {
 		return nil, errors.New("the level tier needs a second copy, and the default tier lies on the broker's own disk: start it with --tier")
 	}
+	if topic.Reopens && !offer.RemoteTier {
+		return nil, errors.New("a partition can reopen elsewhere only from a tier that every broker reaches: start them with --tier")
+	}
 	if topic.Policy != "" {
 		if _, err := offer.Policies.Parse(topic.Policy); err != nil {
 			return nil, fmt.Errorf("flush.policy: %w", err)
@@ -135,8 +143,11 @@ func CheckChange(before, after map[string]string, offer Offer) error {
 	if err != nil {
 		return err
 	}
-	if current, _ := Parse(before); changed.Stores != current.Stores {
+	switch current, _ := Parse(before); {
+	case changed.Stores != current.Stores:
 		return fmt.Errorf("stores: it is fixed when the topic is created, and is %d", current.Stores)
+	case changed.Archived && (!current.Archived || changed.ArchiveTopic != current.ArchiveTopic):
+		return errors.New("which topic is archived is fixed when the archive is created")
 	}
 	return nil
 }

@@ -126,7 +126,7 @@ func (s *Store) status() flush.Status {
 	return flush.Status{
 		Now:      s.env.Clock.Now(),
 		Buffered: buffered, Unsynced: s.loadFrom(s.covered), Exposed: s.exposed, Arrived: s.arrived,
-		Cap:     s.limit(),
+		Cap:     s.Limit(),
 		Awaited: s.lastAwaited.reachesPast(s.issued) && buffered.Bytes > 0,
 		Writing: s.writing, Syncing: s.syncing,
 		WriteLatency: s.writeLatency, SyncLatency: s.syncLatency,

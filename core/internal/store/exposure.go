@@ -18,8 +18,8 @@ type exposure struct {
 	exposed flush.Load
 }
 
-// limit is the cap in force.
-func (s *Store) limit() flush.Cap {
+// Limit is the cap in force.
+func (s *Store) Limit() flush.Cap {
 	if s.config.Disk.Array().Degraded {
 		markTightened.Hit()
 		return s.config.Cap.Degraded()
@@ -33,7 +33,7 @@ func (s *Store) Expose(ticket *Ticket, records, bytes int64) bool {
 	if ticket.Reached(setting.Synced) {
 		return true
 	}
-	limit, now := s.limit(), s.env.Clock.Now()
+	limit, now := s.Limit(), s.env.Clock.Now()
 	switch {
 	case s.err != nil:
 		return false

@@ -48,6 +48,7 @@ type cursor struct {
 	partition *partition.Partition
 	totals    meta.Totals
 	producers producer.Set
+	arrived   meta.Timestamp
 	// quota is how many more bytes this round takes.
 	quota int64
 }
@@ -70,6 +71,7 @@ func (tier *Tier) Hurry() {
 func (tier *Tier) dispatch(t *env.Task) {
 	clock := tier.env.Clock
 	for tick, more, failures := clock.Now().Add(tier.Interval), false, 0; tier.err == nil; {
+		tick = min(tick, clock.Now().Add(tier.Interval))
 		now, next := clock.Now(), tick
 		if tier.hurried && !tier.settling {
 			next = min(next, tier.hurryAt)
@@ -168,7 +170,7 @@ func (tier *Tier) settle(t *env.Task) {
 	ticked := tier.ticked
 	tier.settling, tier.ticked, tier.unsecured = true, false, 0
 	if ticked && tier.catalog().Remote {
-		_ = tier.saveGroups(t) // The next tick tries again.
+		_ = tier.saveGroups(t, nil) // The next tick tries again.
 	}
 	tier.awaitShipped(t, tier.shipped)
 	if partitions := tier.partitions.All(); ticked && tier.catalog().Remote || slices.ContainsFunc(partitions, awaitsJournal) {

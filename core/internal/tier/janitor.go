@@ -28,8 +28,8 @@ var (
 	markDropped  = cover.New("tier: an expired object is dropped")
 )
 
-// janitor is the one task that removes or replaces entries of the catalog. So while it works, a
-// chain can only grow at its end.
+// janitor removes and replaces entries of the catalog, on the broker with the lowest id. If two
+// overlap for a moment, the catalog refuses the second change to any entry.
 type janitor struct {
 	*Tier
 	// judged has, for each entry that was looked at, how far expiry had come then.
@@ -51,6 +51,9 @@ func (j *janitor) run(t *env.Task) {
 	j.judged, j.unmergeable = map[meta.ObjectID]expiry{}, map[meta.ObjectID]bool{}
 	for pass := 1; j.err == nil; pass++ {
 		t.Sleep(j.env.Clock, j.Interval)
+		if brokers := j.Master.State().Serving(meta.BrokerRole); len(brokers) == 0 || brokers[0].ID != j.Node {
+			continue
+		}
 		err := j.tidy(t, pass%sharedEvery == 0)
 		if err == nil && pass%sweepEvery == firstSweep {
 			err = j.sweep(t)

@@ -28,7 +28,7 @@ func (tier *Tier) Flush(t *env.Task) (err error) {
 		}
 	}
 	for saved := meta.ErrStale; errors.Is(saved, meta.ErrStale); {
-		if saved = tier.saveGroups(t); !errors.Is(saved, meta.ErrStale) {
+		if saved = tier.saveGroups(t, nil); !errors.Is(saved, meta.ErrStale) {
 			err = cmp.Or(err, saved)
 		}
 	}

@@ -55,7 +55,7 @@ func (tier *Tier) pack(t *env.Task, cursors []*cursor) bool {
 			for c.producers.Len() > min(p.ProducerCount(), producersMax) {
 				c.producers.ForgetOldest()
 			}
-			extent.To, extent.Producers = c.totals, c.producers.Text()
+			extent.To, extent.Producers, extent.Arrived = c.totals, c.producers.Text(), c.arrived
 			extents = append(extents, extent)
 		}
 	}
@@ -80,42 +80,54 @@ func (tier *Tier) add(t *env.Task, builder *object.Builder, c *cursor) (records 
 		tier.staging = make([]byte, min(block.PlainBytesMax, tier.objectBytes/4))
 	}
 	p := c.partition
-	run, err := p.Gather(t, c.totals, tier.staging)
+	run, arrived, err := p.Gather(t, c.totals, tier.staging)
 	if len(run.Batches) == 0 {
 		if c.quota = 0; err != nil {
 			tier.env.Log.Debug("a partition cannot be read for its upload", "cause", err)
 		}
 		return 0
 	}
-	dictionary, trainer := tier.dictionaryFor(t, p.Key.Topic)
-	var better *block.Dictionary
-	t.Work(tier.env.Workers, func() {
-		builder.Add(&tier.encoder, run, dictionary, func(batches []batch.Batch, size int, info block.Info) {
-			if trainer != nil && better == nil {
-				better = trainer.Observe(p.Key.Topic, batches, size, info, dictionary.Content)
-			}
-		})
-	})
-	if better != nil {
-		tier.offer(p.Key.Topic, better)
-	}
+	tier.encode(t, builder, run)
 	now := tier.wall()
 	for _, b := range run.Batches {
 		records += int64(b.Count())
 		c.producers.Record(b, now)
 	}
-	c.totals, c.quota = run.To(), max(0, c.quota-int64(run.Bytes))
+	c.totals, c.arrived, c.quota = run.To(), arrived, max(0, c.quota-int64(run.Bytes))
 	return records
 }
 
-func (tier *Tier) ship(t *env.Task, made object.Object, extents meta.Extents, turn int, buffer []byte) {
-	upload := meta.Upload{Chain: made.Topic(), Entry: made.Entry, Extents: extents, Dictionaries: made.Dictionaries()}
+func (tier *Tier) encode(t *env.Task, builder *object.Builder, run *object.Run) {
+	topic := run.Key.Topic
+	dictionary, trainer := tier.dictionaryFor(t, topic)
+	var better *block.Dictionary
+	t.Work(tier.env.Workers, func() {
+		builder.Add(&tier.encoder, run, dictionary, func(batches []batch.Batch, size int, info block.Info) {
+			if trainer != nil && better == nil {
+				better = trainer.Observe(topic, batches, size, info, dictionary.Content)
+			}
+		})
+	})
+	if better != nil {
+		tier.offer(topic, better)
+	}
+}
+
+// uploadOf puts a small object among the shared ones even if it has one topic, so that it is merged.
+func (tier *Tier) uploadOf(made object.Object) meta.Upload {
+	upload := meta.Upload{Chain: made.Topic(), Entry: made.Entry, Dictionaries: made.Dictionaries()}
 	if upload.Entry.Born = tier.wall(); tier.isSmall(made.Entry) || upload.Chain == meta.Shared {
 		markSharedObject.Hit()
 		upload.Chain = meta.Shared
 	} else {
 		markOwnObject.Hit()
 	}
+	return upload
+}
+
+func (tier *Tier) ship(t *env.Task, made object.Object, extents meta.Extents, turn int, buffer []byte) {
+	upload := tier.uploadOf(made)
+	upload.Extents = extents
 	err := tier.put(t, meta.ObjectName{Chain: upload.Chain, ID: made.Entry.ID}, made.Data)
 	tier.giveBuffer(buffer)
 	tier.freeSlot()

@@ -2,7 +2,6 @@ package tier
 
 import (
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/sluice/sluice/core/env"
@@ -98,8 +97,8 @@ func (j *janitor) reachable(t *env.Task, topic meta.TopicID) (map[meta.ObjectID]
 	for _, name := range j.catalog().Garbage {
 		known[name.ID] = true
 	}
-	for _, node := range slices.Sorted(maps.Keys(j.catalog().Groups)) {
-		known[j.catalog().Groups[node]] = true
+	for _, id := range j.catalog().GroupCopies() {
+		known[id] = true
 	}
 	for entries := slices.Clone(chain.Entries); len(entries) > 0; {
 		entry := entries[len(entries)-1]

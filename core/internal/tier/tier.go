@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/catalog"
+	"github.com/sluice/sluice/core/internal/group"
 	"github.com/sluice/sluice/core/internal/memory"
 	"github.com/sluice/sluice/core/internal/partition"
 	"github.com/sluice/sluice/internal/bell"
@@ -33,6 +34,8 @@ type Config struct {
 	Budget memory.Budget
 	// Interval is the longest that a record waits for its upload to begin. It also paces the upkeep.
 	Interval time.Duration
+	// Lapsed is how long ago the broker's lease ended. It is negative while that holds.
+	Lapsed func() time.Duration
 }
 
 // Tier is one broker's work on the object store.
@@ -60,16 +63,34 @@ type Tier struct {
 func New(e env.Env, config Config) *Tier {
 	tier := &Tier{env: e, Config: config, objectBytes: min(objectBytesMax, config.Budget.Uploads/2),
 		reader: catalog.NewReader(e, config.Master.State(), config.Bucket, config.Budget.Catalog)}
+	config.Master.Subscribe(func(id meta.TopicID) { tier.follow(id, config.Interval) })
+	tier.follow(meta.Shared, config.Interval)
 	tier.slots = int(config.Budget.Uploads / tier.objectBytes)
 	return tier
+}
+
+func (tier *Tier) follow(id meta.TopicID, interval time.Duration) {
+	if id != meta.Shared {
+		return
+	}
+	if set, err := units.ParseDuration(tier.Master.State().Setting(tier.Node, meta.TierIntervalSetting)); err == nil && set > 0 {
+		interval = set
+	}
+	if tier.groups.placed.Ring(tier.env.Clock); interval != tier.Interval {
+		tier.Interval = interval
+		tier.work.Ring(tier.env.Clock)
+	}
 }
 
 // Reader finds and reads blocks.
 func (tier *Tier) Reader() *catalog.Reader { return tier.reader }
 
 // Start uploads the partitions and the groups from now on.
-func (tier *Tier) Start(partitions *partition.Set, source Groups) {
-	tier.partitions, tier.source, tier.changed = partitions, source, true
+func (tier *Tier) Start(partitions *partition.Set, coordinator *group.Coordinator) {
+	tier.partitions, tier.coordinator, tier.changed = partitions, coordinator, true
+	coordinator.UseTier(tier)
+	tier.env.Tasks.Go(tier.takeGroups)
+	tier.env.Tasks.Go(tier.giveGroups)
 	if tier.err != nil {
 		partitions.Fence(tier.err)
 	}

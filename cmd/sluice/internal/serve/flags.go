@@ -48,6 +48,11 @@ func addFlags(flags *pflag.FlagSet) *settings {
 	flags.BoolVar(&c.AutoCreateTopics, "auto-create-topics", c.AutoCreateTopics, "create a topic when a client first asks for it")
 	flags.IntVar(&c.DefaultPartitions, "default-partitions", c.DefaultPartitions, "partitions of a topic that is created without a number")
 	flags.Int32Var((*int32)(&c.Node), "node-id", int32(c.Node), "this node's id, which its data directories remember")
+	flags.Var(&c.Roles, "roles", "what the node does: any of master, broker, history and archiver")
+	flags.Var(&c.Masters, "masters", "where the cluster is found, as in 1@HOST:PORT,2@HOST:PORT,3@HOST:PORT")
+	flags.StringVar(&c.ClusterListen, "cluster-listen", "", "`HOST:PORT` for other nodes (default: this node's among --masters)")
+	flags.StringVar(&c.ClusterAdvertise, "cluster-advertise", "", "`HOST:PORT` that other nodes are told to use (default: that of --masters or --cluster-listen)")
+	flags.BoolVar(&c.Rejoin, "rejoin", false, "join on a blank disk, and give up what this node had that the tier lacks")
 	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log on standard error: debug, info, warn or error")
 	return s
 }

@@ -1,0 +1,218 @@
+package master
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/cover"
+	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/units"
+)
+
+const (
+	// Lease is how long after sending a heartbeat that was answered a broker takes writes for
+	// partitions that could reopen elsewhere. It outlasts two elections.
+	Lease = 4 * time.Second
+	// deadAfter waits a lease out, on a clock that may run faster than the broker's.
+	deadAfter = Lease + 500*time.Millisecond
+	// staleLeader is how long the leader before may have gone on granting leases.
+	staleLeader = quorumTicks * tickPeriod
+	// beatGrace is more than a heartbeat can be under way.
+	beatGrace   = time.Second
+	repeatPause = 500 * time.Millisecond
+	// Load is recorded only when it has changed by much, and at most each loadPeriod.
+	loadPeriod, loadStepMin = 10 * time.Second, units.MiB
+	// FenceShare is the share of the brokers whose failing directories are fenced, unless it is set.
+	FenceShare = 0.34
+)
+
+var (
+	markOffline  = cover.New("master: a broker goes offline")
+	markRevived  = cover.New("master: a broker that was offline is heard again")
+	markFailover = cover.New("master: partitions reopen elsewhere")
+	markFence    = cover.New("master: a failing directory is fenced")
+	markReplaced = cover.New("master: a member is removed")
+)
+
+// watch is the part of a leader that draws conclusions from what it hears, and does not.
+type watch struct {
+	// peers has when each other master last spoke.
+	peers map[meta.Home]env.Instant
+	// observed has when a finding about a node was last proposed.
+	observed map[meta.NodeID]env.Instant
+	// down has since when each data directory has been.
+	down            map[meta.StoreID]env.Instant
+	watchAt, loadAt env.Instant
+}
+
+func newWatch() watch {
+	return watch{peers: map[meta.Home]env.Instant{}, observed: map[meta.NodeID]env.Instant{}, down: map[meta.StoreID]env.Instant{}}
+}
+
+func (l *leader) tick() {
+	now := l.env.Clock.Now()
+	for _, node := range l.state.Brokers {
+		if node.Alive() && now.Sub(l.lastHeard(node)) > deadAfter && l.observe(node, meta.Offline) {
+			markOffline.Hit()
+			l.env.Log.Warn("a node has gone silent", "node", node.ID)
+			l.watchAt = now.Add(tickPeriod)
+		}
+	}
+	if now < l.watchAt {
+		return
+	}
+	l.watchAt = now.Add(repeatPause)
+	l.failOver(now)
+	l.weigh(now)
+	l.adjustMembers()
+	l.forgetSilent(now)
+}
+
+func (l *leader) lastHeard(node *meta.Broker) env.Instant {
+	if f := l.byProcess[node.Proposer]; f != nil {
+		return f.heard
+	}
+	return l.since.Add(staleLeader)
+}
+
+func (l *leader) observe(node *meta.Broker, presence meta.Presence) bool {
+	now := l.env.Clock.Now()
+	if at, proposed := l.observed[node.ID]; proposed && now.Sub(at) < repeatPause {
+		return false
+	}
+	l.observed[node.ID] = now
+	l.Propose(meta.Command{Observed: &meta.Observed{Node: node.ID, Boot: node.Boot, Presence: presence}})
+	return true
+}
+
+// revive reports whether a node that has just been heard may have a lease.
+func (l *leader) revive(f *follower, node *meta.Broker) bool {
+	presence := meta.Joining
+	if f.beat.Ready || !node.Roles.Has(meta.BrokerRole) {
+		presence = meta.Up
+	}
+	if node.Presence != meta.Removed && (!node.Alive() || node.Presence != presence && presence == meta.Up) && l.observe(node, presence) {
+		markRevived.Hit()
+	}
+	// A finding that it is offline may still be on its way through the log.
+	at, proposed := l.observed[node.ID]
+	return node.Alive() && (!proposed || l.env.Clock.Now().Sub(at) >= repeatPause)
+}
+
+func (l *leader) failOver(now env.Instant) {
+	least := l.state.LeastPatience()
+	maps.DeleteFunc(l.down, func(id meta.StoreID, _ env.Instant) bool { _, still := least[id]; return !still })
+	for _, directory := range slices.Sorted(maps.Keys(least)) {
+		l.down[directory] = cmp.Or(l.down[directory], now)
+		if waited := now.Sub(l.down[directory]); waited >= least[directory] && l.state.CanFailOver() {
+			markFailover.Hit()
+			l.Propose(meta.Command{Failover: &meta.Failover{Directory: directory, Waited: waited}})
+		}
+	}
+}
+
+// weigh records the directories' load, and fences failing ones. When many brokers fail at once
+// the cause is seldom their disks, and the rest could not carry them, so only a share is fenced.
+func (l *leader) weigh(now env.Instant) {
+	fenced := map[meta.NodeID]bool{}
+	for _, store := range l.state.Stores {
+		if store.Fenced {
+			fenced[store.Node] = true
+		}
+	}
+	share, err := strconv.ParseFloat(l.state.Settings[meta.FenceShareSetting], 64)
+	if err != nil {
+		share = FenceShare
+	}
+	brokers := l.state.Serving(meta.BrokerRole)
+	allowed, loadDue := int(share*float64(len(brokers))), now >= l.loadAt
+	var changes []meta.Health
+	for _, node := range brokers {
+		f := l.byProcess[node.Proposer]
+		for i := 0; f != nil && i < len(f.beat.Directories); i++ {
+			reported := f.beat.Directories[i]
+			store := l.state.Store(reported.ID)
+			if store == nil || store.Node != node.ID {
+				continue
+			}
+			health := meta.Health{Directory: store.ID, Load: store.Load, Fenced: reported.Failing && (fenced[node.ID] || len(fenced) < allowed)}
+			if step := max(reported.BytesPerSecond-store.Load, store.Load-reported.BytesPerSecond); loadDue && step > max(loadStepMin, store.Load/4) {
+				health.Load, l.loadAt = reported.BytesPerSecond, now.Add(loadPeriod)
+			}
+			if health.Fenced && !store.Fenced {
+				markFence.Hit()
+				fenced[node.ID] = true
+				l.env.Log.Warn("a broker's data directory is failing, and is fenced", "node", node.ID)
+			}
+			if health.Fenced != store.Fenced || health.Load != store.Load {
+				changes = append(changes, health)
+			}
+		}
+	}
+	if len(changes) > 0 {
+		l.Propose(meta.Command{Health: changes})
+	}
+}
+
+func (l *leader) answers(home meta.Home) bool {
+	at, heard := l.peers[home]
+	return home == l.home || heard && l.env.Clock.Now().Sub(at) < forgetAfter
+}
+
+// adjustMembers takes one step towards the masters that the state names. A new one first follows
+// without a vote, and no step is taken that would leave the running ones without a majority.
+func (l *leader) adjustMembers() {
+	voters, learners := l.members.GetVoters(), l.members.GetLearners()
+	var homes []meta.Home
+	running := 0
+	for _, id := range voters {
+		if homes = append(homes, meta.Home(id)); l.answers(meta.Home(id)) {
+			running++
+		}
+	}
+	if slices.ContainsFunc(l.state.Brokers, func(node *meta.Broker) bool { return node.Voter != slices.Contains(homes, node.Home) }) {
+		l.Propose(meta.Command{Voters: homes})
+	}
+	for _, id := range slices.Concat(learners, voters) {
+		home := meta.Home(id)
+		node, left := l.state.Broker(home.Node()), running
+		if l.answers(home) {
+			left--
+		}
+		switch {
+		case node == nil || node.Home == home && node.WantsVote():
+		case home == l.home:
+			_ = l.Transfer(0) // The next leader removes this one, once there can be another.
+		case slices.Contains(learners, id) || 2*left > len(voters)-1:
+			markReplaced.Hit()
+			l.changeMember(raftpb.ConfChangeRemoveNode, id)
+			return
+		}
+	}
+	for _, node := range l.state.Brokers {
+		switch id := uint64(node.Home); {
+		case !node.WantsVote() || !node.Alive() || slices.Contains(voters, id):
+		case !slices.Contains(learners, id):
+			l.changeMember(raftpb.ConfChangeAddLearnerNode, id)
+			return
+		case l.answers(node.Home) && l.raft.Status().Progress[id].Match+caughtUp >= l.Applied() && l.raft.Status().Progress[id].Match > 0:
+			l.changeMember(raftpb.ConfChangeAddNode, id)
+			return
+		}
+	}
+}
+
+// caughtUp is how many entries a new master may lack when it is given its vote.
+const caughtUp = 64
+
+func (l *leader) changeMember(kind raftpb.ConfChangeType, id uint64) {
+	l.env.Log.Info("changing the masters", "node", meta.Home(id).Node(), "change", kind.String())
+	_ = l.raft.ProposeConfChange(&raftpb.ConfChange{Type: &kind, NodeId: &id}) // The next look tries again.
+	l.watchAt = l.env.Clock.Now().Add(2 * tickPeriod)
+}
