@@ -42,6 +42,8 @@ type Config struct {
 	// ColdLagBytes is how far behind a store's end a reader may be before it is served from a
 	// remote tier or the cache directory. ColdBytesPerSecond limits all such reads, unless it is zero.
 	ColdLagBytes, ColdBytesPerSecond int64
+	// ColdWorkers is how many workers such reads may keep busy. It is at least one.
+	ColdWorkers int
 	// CacheBytes is how much of the cache directory is used, if there is one.
 	CacheBytes int64
 
@@ -63,6 +65,7 @@ func DefaultConfig() Config {
 		JournalBytes:      8 * units.MiB,
 		TierInterval:      10 * time.Second,
 		ColdLagBytes:      4 * units.GiB,
+		ColdWorkers:       1,
 		CacheBytes:        16 * units.GiB,
 		AutoCreateTopics:  true,
 		DefaultPartitions: 1,

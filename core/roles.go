@@ -20,6 +20,7 @@ type History struct{ server *history.Server }
 // NewHistory returns a history node's server, which draws on the whole memory budget.
 func NewHistory(e env.Env, config Config, master meta.Master, remote *Tier) *History {
 	reader := catalog.NewReader(e, master.State(), remote.Bucket, config.MemoryBytes/8)
+	reader.Workers = 2 * config.ColdWorkers
 	return &History{history.NewServer(e, reader, config.MemoryBytes/2)}
 }
 

@@ -35,6 +35,7 @@ func (b *Broker) openTier(remote *Tier, budget memory.Budget) *partition.Tier {
 	config := remote.config(b.config, b.master, budget)
 	config.Lapsed = b.master.Lapsed
 	b.tier = tier.New(b.env, config)
+	b.tier.Reader().Workers = b.config.ColdWorkers
 	b.cold = cold.New(b.env, cold.Config{MemoryBytes: budget.Cold, BytesPerSecond: b.config.ColdBytesPerSecond,
 		Disk: remote.Cache, DiskBytes: b.config.CacheBytes})
 	reader := history.NewForwarder(b.env, b.master.State(), b.tier.Reader(), remote.Peers)

@@ -73,3 +73,47 @@ func TestARestoredNodeStartsThoughTheCopyOfItsGroupsIsCutShort(t *testing.T) {
 	require.Contains(t, s.log.String(), "the consumer groups begin without their offsets")
 	require.Equal(t, []string{"kept"}, s.readAll(orders))
 }
+
+func TestAProducerMayStillJumpAGapThatExpiredBeforeAMove(t *testing.T) {
+	s := newStory(t, withDefaultTier)
+	s.create("orders", 1, "retention.ms=2000")
+	offer := func(sequence int32, acks int16) {
+		batch := s.batch("numbered")
+		batch.Producer = &kafkawire.Producer{ID: 7, Sequence: sequence}
+		s.offer(orders, acks, batch).acked()
+	}
+	offer(0, 1)
+	s.pass(time.Second)
+	offer(1, 1)
+	s.cutPower()
+	s.start()
+	s.produce(orders, acksAll, "beyond the gap")
+	s.pass(10 * time.Second)
+
+	require.NoError(t, s.begin(func(done func(error)) { s.node.AddDirectory(s.process.Disk(s.addDisk("b")), done) })())
+	require.NoError(t, s.begin(func(done func(error)) { s.node.Drain("a", false, done) })())
+	s.until(func() bool { return s.node.Status().Directories[0].Stores[0].Partitions == 0 })
+	s.produce(orders, acksAll, "in the next epoch")
+	s.pass(10 * time.Second)
+	offer(2, acksAll)
+}
+
+func TestALookupByTimeFindsInTheTierWhatTheDiskHasLost(t *testing.T) {
+	s := newStory(t, withRemoteTier)
+	s.create("orders", 1)
+	var times []int64
+	for n := range 3 {
+		s.pass(time.Second)
+		times = append(times, s.millis())
+		s.produce(orders, acksAll, bulk(n))
+	}
+	s.flushTier()
+	s.stop()
+	file, offset := s.locate(s.disk, bulk(1))
+	data := s.disk.ReadFile(file)
+	clear(data[offset-150 : offset])
+	s.disk.WriteFile(file, data)
+
+	s.start()
+	require.EqualValues(t, 1, s.lookUp(orders, times[1]).Offset)
+}

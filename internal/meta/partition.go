@@ -20,6 +20,8 @@ type Partition struct {
 	Ceiling Offset `json:"ceiling"`
 	// Epochs lists each epoch after the first, in order.
 	Epochs []EpochChange `json:"epochs,omitempty"`
+	// Resumed is the offset after the latest gap that cost producers their batches, or zero.
+	Resumed Offset `json:"resumed,omitempty"`
 	// Gaps are the ledger's ranges that reach Start or beyond: sorted, and never touching.
 	Gaps []Range `json:"gaps,omitempty"`
 	Tier Tiered  `json:"tier,omitzero"`
@@ -50,18 +52,11 @@ func (p *Partition) Current() EpochChange {
 	return p.Epochs[len(p.Epochs)-1]
 }
 
-// LastResume is the offset after the latest gap that cost producers their batches, or zero.
-func (p *Partition) LastResume() Offset {
-	for _, change := range slices.Backward(p.Epochs) {
-		if change.Resume > change.End {
-			return change.Resume
-		}
-	}
-	return 0
-}
-
 func (p *Partition) beginEpoch(step Epoch, end, resume Offset) {
 	p.Epochs = append(p.Epochs, EpochChange{Epoch: p.Current().Epoch + step, Skipped: step - 1, End: end, Resume: resume})
+	if resume > end {
+		p.Resumed = resume
+	}
 }
 
 // EpochAt is the epoch in which a record at offset was, or would be, written.

@@ -19,8 +19,6 @@ import (
 const (
 	// triesMax is how often an object is asked for before it counts as damaged or out of reach.
 	triesMax = 3
-	// decodersMax leaves the other workers to live traffic, however much is being replayed.
-	decodersMax = 2
 	// failureKept is how long readers keep to a local copy after a read has failed.
 	failureKept = 20 * time.Second
 )
@@ -39,6 +37,9 @@ var (
 
 // Reader reads the objects of one catalog.
 type Reader struct {
+	// Workers is how many blocks may be decoded at once. The other workers are left to live traffic.
+	Workers int
+
 	env    env.Env
 	state  *meta.State
 	bucket *bucket.Bucket
@@ -130,7 +131,7 @@ func (r *Reader) Load(t *env.Task, at Location) (batches []batch.Batch, err erro
 
 // Decode fails with block.ErrDamaged unless data is the block that row describes.
 func (r *Reader) Decode(t *env.Task, row object.Row, data []byte, dictionary *block.Dictionary) (batches []batch.Batch, err error) {
-	for r.decoding == decodersMax {
+	for r.decoding >= max(1, r.Workers) {
 		r.decoded.Wait(t)
 	}
 	r.decoding++

@@ -32,6 +32,8 @@ type doubts struct {
 	local, tier stretch
 	// passing means that the local copy could not be read, which does not yet make it lost.
 	passing bool
+	// below is the offset under which the local index has holes, so that only the tier can be searched.
+	below meta.Offset
 }
 
 // stretch is the offsets from base up to end.

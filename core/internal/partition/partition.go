@@ -59,6 +59,10 @@ func openPartition(l *log, t *topic, from *state) *Partition {
 	p := &Partition{state: *from, log: l, topic: t, placement: placement, epoch: placement.Current().Epoch, visible: from.End,
 		next: placement.FirstKept(max(from.End, placement.Current().Resume)), head: head{start: -1}, localHead: head{start: -1}}
 	p.upload = upload{secured: placement.Tier.Local, rolled: [2]meta.Offset{from.End, from.End}}
+	if from.patchy && placement.Tier.End > placement.Tier.Local {
+		p.doubts.below = placement.Tier.End
+		p.unwant(placement.Tier.End)
+	}
 	if placement.Tier.Unsecured {
 		p.upload.secured = 0
 	}

@@ -110,6 +110,9 @@ func (l *log) account(t *env.Task, r *replayed, cut meta.Timestamp) error {
 		}
 	}
 	for _, loss := range r.missing {
+		if s, placement := r.states[loss.Key], cluster.Partition(loss.Key); s != nil && placement != nil {
+			s.patchy = s.patchy || placement.FirstKept(max(loss.Offsets.First, placement.Tier.Local)) <= loss.Offsets.Last
+		}
 		report(loss)
 	}
 	l.eachPlaced(func(topic *meta.Topic, at meta.Index) {

@@ -22,6 +22,8 @@ type state struct {
 	index.Totals
 	reservation reservation
 	producers   producer.Set
+	// patchy means that recovery has missed batches, which the tier may have. It is not stored.
+	patchy bool
 }
 
 // reservation says that offsets below limit may have been acknowledged or shown before they
@@ -50,7 +52,7 @@ func (s *state) add(b batch.Batch, stored frame.Entry, position frame.Position) 
 // adopt takes in what the tier has and the log lacks: after a move, a restore, or damage.
 func (s *state) adopt(tier meta.Tiered) {
 	if tier.End > s.End {
-		s.End, s.Bytes = tier.End, max(s.Bytes, tier.Bytes)
+		s.End, s.Bytes, s.patchy = tier.End, max(s.Bytes, tier.Bytes), true
 	}
 	if tier.End > 0 {
 		s.Time = max(s.Time, tier.Time)

@@ -58,7 +58,7 @@ type unit struct {
 // first gives the first visible unit within bound, wherever it is.
 func (p *Partition) first(t *env.Task, bound index.Bound) (unit, bool, error) {
 	for {
-		local := p.placement.Tier.Local
+		local := max(p.placement.Tier.Local, p.doubts.below)
 		if bound.Offset < local {
 			if p.log.set.tier == nil {
 				return unit{}, false, errNoTier
