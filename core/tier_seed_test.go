@@ -85,6 +85,7 @@ func TestAProducerMayStillJumpAGapThatExpiredBeforeAMove(t *testing.T) {
 	offer(0, 1)
 	s.pass(time.Second)
 	offer(1, 1)
+	offer(2, 1)
 	s.cutPower()
 	s.start()
 	s.produce(orders, acksAll, "beyond the gap")
@@ -95,7 +96,7 @@ func TestAProducerMayStillJumpAGapThatExpiredBeforeAMove(t *testing.T) {
 	s.until(func() bool { return s.node.Status().Directories[0].Stores[0].Partitions == 0 })
 	s.produce(orders, acksAll, "in the next epoch")
 	s.pass(10 * time.Second)
-	offer(2, acksAll)
+	offer(3, acksAll)
 }
 
 func TestALookupByTimeFindsInTheTierWhatTheDiskHasLost(t *testing.T) {
