@@ -56,8 +56,8 @@ func (s *state) adopt(tier meta.Tiered) {
 	}
 	if tier.End > 0 {
 		s.Time = max(s.Time, tier.Time)
-		s.producers.Merge(producer.Parse(tier.Producers))
 	}
+	s.producers.Merge(producer.Parse(tier.Producers))
 }
 
 func encodeCheckpoint(states []*state) []byte {
