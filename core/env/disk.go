@@ -67,6 +67,9 @@ type File interface {
 	// Sync makes durable the file's size and every write that completed before this call.
 	// After a failure those writes may be gone, even if a later Sync succeeds.
 	Sync(done func(error))
+	// StripeOffset is how far past the start of a stripe the file begins, in whole blocks, as of its
+	// opening or last Allocate. It is zero if that is not known. Only speed may depend on it.
+	StripeOffset() int64
 	// Close releases the file once the operations in flight have completed.
 	Close()
 }

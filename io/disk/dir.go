@@ -32,6 +32,7 @@ type Dir struct {
 	direct   bool
 	fallback error
 	array    atomic.Pointer[env.Array]
+	locate   func(path string) int64
 
 	reads, changes lane
 	inFlight       sync.WaitGroup
@@ -121,6 +122,9 @@ func (d *Dir) Array() env.Array { return *d.array.Load() }
 // SetArray changes what Array reports. Any goroutine may call it.
 func (d *Dir) SetArray(array env.Array) { d.array.Store(&array) }
 
+// SetLocator gives the way to find a file's StripeOffset. It comes before any file is opened.
+func (d *Dir) SetLocator(locate func(path string) int64) { d.locate = locate }
+
 // List implements env.Disk.
 func (d *Dir) List(done func([]env.FileInfo, error)) { submitFor(d, d.list, done) }
 
@@ -177,6 +181,7 @@ func (d *Dir) open(path string, flags int) (env.File, error) {
 			return nil, errors.Join(f.describe("drop the cache of", err), handle.Close())
 		}
 	}
+	f.locate()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.files[f] = struct{}{}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -27,6 +28,8 @@ type file struct {
 	descriptor int
 	// growing keeps writes out while zeros are appended, which could land on top of them.
 	growing sync.RWMutex
+
+	stripeOffset atomic.Int64
 
 	// These belong to the loop.
 	inFlight int
@@ -54,11 +57,20 @@ func (f *file) Allocate(size int64, done func(error)) {
 		if size <= 0 {
 			return nil
 		}
+		defer f.locate()
 		if err := preallocate(f.descriptor, size); !errors.Is(err, errors.ErrUnsupported) {
 			return err
 		}
 		return f.appendZeros(size)
 	}, done)
+}
+
+func (f *file) StripeOffset() int64 { return f.stripeOffset.Load() }
+
+func (f *file) locate() {
+	if locate := f.dir.locate; locate != nil {
+		f.stripeOffset.Store(env.RoundDown(locate(f.handle.Name())))
+	}
 }
 
 func (f *file) Sync(done func(error)) {

@@ -7,9 +7,11 @@ import (
 	"github.com/sluice/sluice/core/env"
 )
 
-// Alignment says how a file lies on the stripes of its array. In an aligned extent, a write of
-// whole stripes at a multiple of the stripe in the file is one of whole stripes on the array.
+// Alignment says how a file lies on the stripes of its array. A broker shifts its writes by Offset,
+// and in an aligned extent those of whole stripes are then whole stripes on the array.
 type Alignment struct {
+	// Offset is how far past the start of a stripe the file begins, going by most of its bytes.
+	Offset                  int64
 	Extents, AlignedExtents int
 	Bytes, AlignedBytes     int64
 }
@@ -46,6 +48,12 @@ func (s Storage) Alignment(path string) (Alignment, error) {
 	return alignment, nil
 }
 
+// StripeOffset is the Offset of a file's Alignment, or zero if that cannot be known.
+func (s Storage) StripeOffset(path string) int64 {
+	alignment, _ := s.alignment(func() ([]extent, error) { return readExtents(path) })
+	return alignment.Offset
+}
+
 func (s Storage) alignment(readExtents func() ([]extent, error)) (Alignment, error) {
 	array := s.Array()
 	switch {
@@ -63,12 +71,16 @@ func (s Storage) alignment(readExtents func() ([]extent, error)) (Alignment, err
 }
 
 func measure(extents []extent, start int64, array env.Array) (a Alignment) {
+	stripe := array.StripeBytes()
+	counts, bytes := map[int64]int{}, map[int64]int64{}
 	for _, e := range extents {
-		a.Extents++
-		a.Bytes += e.bytes
-		if (start+e.deviceOffset-e.fileOffset)%array.StripeBytes() == 0 {
-			a.AlignedExtents++
-			a.AlignedBytes += e.bytes
+		a.Extents, a.Bytes = a.Extents+1, a.Bytes+e.bytes
+		offset := ((start+e.deviceOffset-e.fileOffset)%stripe + stripe) % stripe
+		if offset%env.BlockBytes != 0 {
+			continue // No write of whole blocks can end on its stripes.
+		}
+		if counts[offset], bytes[offset] = counts[offset]+1, bytes[offset]+e.bytes; bytes[offset] > a.AlignedBytes {
+			a.Offset, a.AlignedExtents, a.AlignedBytes = offset, counts[offset], bytes[offset]
 		}
 	}
 	return a

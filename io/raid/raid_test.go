@@ -242,7 +242,7 @@ func TestAlignmentCountsThePartitionAndTheOffsetInTheFile(t *testing.T) {
 		}, nil
 	})
 	require.NoError(t, err)
-	require.Equal(t, Alignment{Extents: 3, AlignedExtents: 2, Bytes: 3 * stripe, AlignedBytes: stripe}, alignment)
+	require.Equal(t, Alignment{Offset: chunkBytes, Extents: 3, AlignedExtents: 1, Bytes: 3 * stripe, AlignedBytes: 2 * stripe}, alignment)
 
 	s.FileSystem = "btrfs"
 	_, err = s.Alignment("a.log")

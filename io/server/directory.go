@@ -44,6 +44,7 @@ func (s *Server) openDirectory(path string) (env.Disk, error) {
 	if err != nil {
 		return nil, err
 	}
+	dir.SetLocator(storage.StripeOffset)
 	s.closers = append(s.closers, storage.Watch(s.follow(dir)))
 	s.directories = append(s.directories, Directory{Path: path, Direct: dir.Direct(), Fallback: dir.Fallback(), Storage: storage})
 	return dir, nil

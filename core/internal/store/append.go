@@ -1,6 +1,8 @@
 package store
 
 import (
+	"cmp"
+
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/flush"
 	"github.com/sluice/sluice/core/internal/frame"
@@ -124,7 +126,12 @@ func (s *Store) Cut() { s.closeFrame() }
 // wouldStraddle keeps the entries before a stripe's end out of the frame that crosses it, so
 // that their acks need not wait for the next stripe to fill.
 func (s *Store) wouldStraddle(size int) bool {
-	return s.align > 0 && (s.next.Offset()-1)/s.align != (s.next.Offset()+int64(size)-1)/s.align
+	file := cmp.Or(s.nextFile, s.file)
+	if s.align == 0 || file == nil {
+		return false
+	}
+	last := s.next.Offset() + file.StripeOffset() - 1
+	return last/s.align != (last+int64(size))/s.align
 }
 
 func (s *Store) chunkHolds(size int) bool {

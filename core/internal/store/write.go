@@ -105,7 +105,8 @@ func (s *Store) writeEnd(overdue, full bool) frame.Position {
 	if s.align == 0 || overdue {
 		return end
 	}
-	aligned := frame.At(end.Segment(), end.Offset()/s.align*s.align)
+	shift := s.file.StripeOffset()
+	aligned := frame.At(end.Segment(), max(0, (end.Offset()+shift)/s.align*s.align-shift))
 	if s.lastWanted.reachesPast(max(aligned, s.issued)) || full && aligned <= s.issued {
 		return end
 	}

@@ -148,6 +148,20 @@ func TestAlignedWritesHoldBackAPartialStripeUntilItIsNeeded(t *testing.T) {
 	require.Equal(t, "checkpoint inside across", r.restart())
 }
 
+func TestAlignedWritesEndOnTheArraysStripesWhereverTheFileBegins(t *testing.T) {
+	const stripe = 4 * block
+	r := newRig(t, 1, world.DiskConfig{RAID: world.RAID{Level: env.RAID5, Members: 5, ChunkBytes: block, Scattered: true}})
+	r.config.Policy = always{Write: true, Align: stripe}
+	r.restart()
+	shift := r.store.file.StripeOffset()
+	require.NotZero(t, shift)
+	for range 3 {
+		r.write(padded("more", 3*block))
+	}
+	require.Greater(t, r.store.issued.Offset(), int64(stripe))
+	require.Zero(t, (r.store.issued.Offset()+shift)%stripe)
+}
+
 func TestFullBuffersPushBack(t *testing.T) {
 	r := started(t, deciding(always{}))
 	r.disk.HoldWrites()

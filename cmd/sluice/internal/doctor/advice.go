@@ -86,8 +86,8 @@ func (e examination) warnOfMeasurement(w *warnings) {
 	}
 	if e.misaligned() {
 		w.add("misaligned", "%d%% of a new file lies off the stripe boundary, so writes of whole stripes still read first. "+
-			"It helps to start the partition on a stripe and to tell the file system the geometry (xfs: su, sw and swalloc; ext4: stride and stripe_width), "+
-			"but neither file system promises to start a file on a stripe.",
+			"It helps to start the partition on a stripe, to tell the file system the geometry (xfs: su and sw; ext4: stride and stripe_width), "+
+			"and to leave it enough free space to make a file in one piece.",
 			100-100*m.alignment.AlignedBytes/m.alignment.Bytes)
 	}
 	if age := flush.DefaultCap().Age; m.worstSync > age/2 {

@@ -16,8 +16,10 @@ type RAID struct {
 	Members int
 	// ChunkBytes is 512 KiB by default. Levels without striping ignore it.
 	ChunkBytes int64
-	// OffsetBytes is how far past a stripe boundary every file begins.
+	// OffsetBytes is how far past a stripe boundary the file system begins, unknown to a process.
 	OffsetBytes int64
+	// Scattered has files begin anywhere within a stripe, as on ext4 and XFS, and say where.
+	Scattered bool
 	// Journal closes the write hole, as a protected cache also does. It costs no time here.
 	Journal bool
 	// Resync is how long after a boot parity that a power loss left stale is right again:

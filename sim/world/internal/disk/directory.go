@@ -43,7 +43,10 @@ func (c nameChange) applyTo(names map[string]*inode) {
 
 func (d *Disk) newInode() *inode {
 	stripe := max(d.Array().StripeBytes(), env.BlockBytes)
-	n := &inode{address: d.created*(fileBytesMax/stripe+2)*stripe + d.config.RAID.OffsetBytes}
+	n := &inode{address: d.created*(fileBytesMax/stripe+3)*stripe + d.config.RAID.OffsetBytes}
+	if d.config.RAID.Scattered {
+		n.address += d.created * 7 * env.BlockBytes % stripe
+	}
 	d.created++
 	d.inodes = append(d.inodes, n)
 	return n

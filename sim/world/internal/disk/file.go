@@ -18,6 +18,10 @@ func (m mount) open(n *inode) *file {
 	return &file{mount: m, inode: n}
 }
 
+func (f *file) StripeOffset() int64 {
+	return (f.inode.address - f.disk.config.RAID.OffsetBytes) % max(f.disk.Array().StripeBytes(), env.BlockBytes)
+}
+
 // use begins an operation, which ends with leave. It is false if the process has ended.
 func (f *file) use() bool {
 	if !f.process.Alive() {
