@@ -57,8 +57,26 @@ func TestTheLocalCopyStandsInForDamageInTheTier(t *testing.T) {
 		damage.strike(s, keys)
 		s.restart()
 		s.serves(orders, values)
-		require.Equal(t, []core.DamagedRange{{Topic: orders.topic, FirstOffset: damage.first, LastOffset: damage.last}}, s.verify().Damaged)
 		require.Empty(t, s.node.Losses())
+	}
+}
+
+func TestDamageThatVerifyFindsIsMendedBeforeTheLocalCopyGoes(t *testing.T) {
+	for _, damage := range tierDamages {
+		t.Log(damage.name)
+		s, values, keys := spoilable(t)
+		damage.strike(s, keys)
+		s.restart()
+		require.Equal(t, []core.DamagedRange{{Topic: orders.topic, FirstOffset: damage.first, LastOffset: damage.last}}, s.verify().Damaged)
+		s.pass(2 * tierInterval)
+		require.Empty(t, s.verify().Damaged)
+
+		s.loseTheArray()
+		s.serves(orders, values)
+		require.Equal(t, "restore", s.onlyLoss().Cause)
+		s.deleteTopic(orders.topic)
+		s.pass(10 * tierInterval)
+		require.Empty(t, s.catalog().Chains)
 	}
 }
 

@@ -43,6 +43,8 @@ type Chain struct {
 	Topic TopicID `json:"topic"`
 	// Entries is roughly oldest first. It is replaced and never changed, so a search may keep it.
 	Entries []Entry `json:"entries,omitempty"`
+	// Patches repeat blocks that were found damaged, and are searched first, the latest before all.
+	Patches []Entry `json:"patches,omitempty"`
 	// Dictionaries ends with the one for new blocks.
 	Dictionaries []Dictionary `json:"dictionaries,omitempty"`
 }
@@ -188,7 +190,7 @@ func (c *Catalog) change(topic TopicID, edit func(*Chain)) {
 		c.Chains = slices.Insert(c.Chains, at, &Chain{Topic: topic})
 	}
 	chain := c.Chains[at]
-	if edit(chain); len(chain.Entries)+len(chain.Dictionaries) == 0 {
+	if edit(chain); len(chain.Entries)+len(chain.Patches)+len(chain.Dictionaries) == 0 {
 		c.Chains = slices.Delete(c.Chains, at, at+1)
 	}
 }

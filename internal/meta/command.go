@@ -88,6 +88,7 @@ type Command struct {
 	// Attach records that the tier is now remote.
 	Attach        bool         `json:"attach,omitempty"`
 	Upload        *Upload      `json:"upload,omitempty"`
+	Patch         *Split       `json:"patch,omitempty"`
 	AddDictionary *ObjectName  `json:"add_dictionary,omitempty"`
 	SaveGroups    *SaveGroups  `json:"save_groups,omitempty"`
 	Rearrange     *Rearrange   `json:"rearrange,omitempty"`
@@ -220,6 +221,8 @@ func (s *State) applyToCatalog(c Command) error {
 		catalog.Remote = true
 	case c.Upload != nil:
 		return s.upload(*c.Upload, c.By)
+	case c.Patch != nil:
+		return catalog.patch(*c.Patch)
 	case c.AddDictionary != nil:
 		return s.addDictionary(*c.AddDictionary)
 	case c.SaveGroups != nil:

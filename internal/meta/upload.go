@@ -239,7 +239,7 @@ type Rearrange struct {
 	Discard []ObjectID `json:"discard,omitempty"`
 }
 
-// Split is an object that a merge has made for one topic.
+// Split is an object that has been made for one topic, by a merge or as a patch.
 type Split struct {
 	Topic TopicID `json:"topic"`
 	Entry Entry   `json:"entry"`
@@ -262,6 +262,7 @@ func (c *Catalog) rearrange(r Rearrange) error {
 			}
 		}
 		chain.Entries = entries
+		chain.Patches = slices.DeleteFunc(slices.Clone(chain.Patches), func(e Entry) bool { return slices.Contains(r.Discard, e.ID) })
 		chain.Dictionaries = slices.DeleteFunc(chain.Dictionaries, func(d Dictionary) bool { return slices.Contains(r.Discard, d.ID) })
 	})
 	for _, split := range r.Split {
@@ -270,6 +271,18 @@ func (c *Catalog) rearrange(r Rearrange) error {
 	for _, id := range r.Discard {
 		c.Garbage = append(c.Garbage, ObjectName{r.Chain, id})
 	}
+	return nil
+}
+
+// patchesMax bounds the patches of a topic, which are never folded.
+const patchesMax = 256
+
+func (c *Catalog) patch(p Split) error {
+	if !c.Admits(p.Entry.ID.Era) || len(c.Chain(p.Topic).Patches) >= patchesMax {
+		return fmt.Errorf("%w, or the topic has %d patches already", ErrStale, patchesMax)
+	}
+	c.Edition++
+	c.change(p.Topic, func(chain *Chain) { chain.Patches = append(slices.Clip(chain.Patches), p.Entry) })
 	return nil
 }
 

@@ -51,10 +51,12 @@ func (f *Former) LeftBytes() int64 {
 	return f.left
 }
 
+func (f *Former) isEmpty() bool { return f == nil || f.emptied }
+
 // Empty moves every object. The journal must wait for that, or it would name objects that the
 // bucket lacks.
 func (f *Former) Empty(t *env.Task, to *bucket.Bucket) error {
-	if f == nil || f.emptied {
+	if f.isEmpty() {
 		return nil
 	}
 	var all []env.ObjectInfo

@@ -131,7 +131,7 @@ func (v *Vault) run(t *env.Task) {
 	for failures, last := 0, v.env.Clock.Now(); v.err == nil; {
 		// Waiting a little longer than uploads do lets one entry serve both.
 		left := last.Add(v.config.Interval * 5 / 4).Sub(v.env.Clock.Now())
-		if v.opened && len(v.waiters) == 0 && (left > 0 || v.secured == v.changed || !v.config.Remote) {
+		if v.opened && len(v.waiters) == 0 && v.config.Former.isEmpty() && (left > 0 || v.secured == v.changed || !v.config.Remote) {
 			v.work.WaitUpTo(t, v.env.Clock, max(left, v.config.Interval/4))
 			continue
 		}

@@ -54,7 +54,15 @@ func (r *Reader) Find(t *env.Task, key meta.Key, bound Bound) (at Location, foun
 		s := search{reader: r, t: t, key: key, bound: bound, edition: catalog.Edition, seen: bound.Offset}
 		end := placement.Tier.End
 		own, shared := catalog.Chain(key.Topic).Entries, catalog.Chain(meta.Shared).Entries
-		err := s.among(key.Topic, own)
+		err = nil
+		for _, patch := range slices.Backward(catalog.Chain(key.Topic).Patches) {
+			if err == nil {
+				err = s.among(key.Topic, []meta.Entry{patch})
+			}
+		}
+		if err == nil {
+			err = s.among(key.Topic, own)
+		}
 		if err == nil {
 			err = s.among(meta.Shared, shared)
 		}

@@ -180,6 +180,7 @@ func (p *Partition) tierDamaged(t *env.Task, wanted meta.Offset, damaged stretch
 	lost := stretch{damaged.base, min(damaged.end, p.placement.Tier.Local)}
 	switch {
 	case lost.holds(wanted):
+		p.mendLater(damaged)
 	case p.log.directory.readErr != nil:
 		return p.log.directory.readErr
 	case p.doubts.local.holds(wanted):
@@ -190,6 +191,7 @@ func (p *Partition) tierDamaged(t *env.Task, wanted meta.Offset, damaged stretch
 		}
 	default:
 		markLocalStands.Hit()
+		p.mendLater(damaged)
 		return nil
 	}
 	markTierLoss.Hit()

@@ -51,7 +51,7 @@ func (s *Set) Evict(t *env.Task) {
 	var marks []meta.Mark
 	var logs []*log
 	for _, p := range s.All() {
-		end := min(p.upload.unwanted, p.upload.secured)
+		end := p.evictable()
 		if end > p.localStart() {
 			marks, logs = append(marks, meta.Mark{Key: p.Key, Offset: end}), append(logs, p.log)
 		}

@@ -42,6 +42,8 @@ type Uploader interface {
 	Arrived(bytes int)
 	// Hurry means that someone waits for a partition's Needed.
 	Hurry()
+	// Mend means that a partition has something NextToMend.
+	Mend(*Partition)
 }
 
 // upload is a partition's progress into the tier, beyond what the master has recorded.
@@ -55,6 +57,8 @@ type upload struct {
 	// rolled has the ends at the last two checkpoints. A store rolls only behind a synced one.
 	rolled [2]meta.Offset
 	moving bool
+	// mends is what the tier has lost and the local copy has.
+	mends []stretch
 }
 
 // Fence refuses all further writes, because another cluster has taken over the bucket.
@@ -133,11 +137,11 @@ func (p *Partition) Stuck() error {
 	return p.log.directory.readErr
 }
 
-// Gather reads the next synced batches after from, about a block's worth, into buffer. It also
+// Gather reads the next synced batches from from to stop, about a block's worth, into buffer. It also
 // gives when the last of them arrived.
-func (p *Partition) Gather(t *env.Task, from meta.Totals, buffer []byte) (run *object.Run, arrived meta.Timestamp, err error) {
+func (p *Partition) Gather(t *env.Task, from meta.Totals, stop meta.Offset, buffer []byte) (run *object.Run, arrived meta.Timestamp, err error) {
 	run, buffer = &object.Run{Key: p.Key, From: from}, buffer[:0]
-	_, err = p.copyOut(t, from.End, min(p.syncedEnd(), p.Due()), min(cap(buffer), p.log.set.pieceBytes()), func(b batch.Batch, entry index.Entry) {
+	_, err = p.copyOut(t, from.End, min(p.syncedEnd(), stop), min(cap(buffer), p.log.set.pieceBytes()), func(b batch.Batch, entry index.Entry) {
 		if len(run.Batches) == 0 {
 			run.From.Bytes = max(run.From.Bytes, entry.Before)
 		}

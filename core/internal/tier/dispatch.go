@@ -36,6 +36,7 @@ type dispatcher struct {
 	cursors map[*partition.Partition]*cursor
 	// unsecured counts the objects committed since the journal was last waited for.
 	unsecured int
+	mending   []*partition.Partition
 
 	shipping
 	dictionaries
@@ -71,6 +72,7 @@ func (tier *Tier) Hurry() {
 func (tier *Tier) dispatch(t *env.Task) {
 	clock := tier.env.Clock
 	for tick, more, failures := clock.Now().Add(tier.Interval), false, 0; tier.err == nil; {
+		tier.mendAll(t)
 		tick = min(tick, clock.Now().Add(tier.Interval))
 		now, next := clock.Now(), tick
 		if tier.hurried && !tier.settling {

@@ -138,13 +138,30 @@ func (j *janitor) expire(t *env.Task, chain meta.TopicID) error {
 				j.judged[entry.ID] = now
 			}
 		}
-		if discard := slices.Concat(dead, j.Master.State().SpentDictionaries(j.catalog().Chain(chain))); len(discard) > 0 {
+		patches, err := j.deadPatches(t, chain)
+		if err != nil {
+			return err
+		}
+		if discard := slices.Concat(dead, patches, j.Master.State().SpentDictionaries(j.catalog().Chain(chain))); len(discard) > 0 {
 			if err := j.rearrange(t, meta.Rearrange{Chain: chain, Era: j.catalog().Era, Remove: dead, Discard: discard}); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (j *janitor) deadPatches(t *env.Task, chain meta.TopicID) (dead []meta.ObjectID, err error) {
+	for _, patch := range j.catalog().Chain(chain).Patches {
+		index, err := j.indexToJudge(t, chain, patch)
+		if err != nil {
+			return nil, err
+		}
+		if _, all := j.deadBytes(index, 0); all && (len(index.Rows) > 0 || j.Master.State().Deleted(chain)) {
+			dead = append(dead, patch.ID)
+		}
+	}
+	return dead, nil
 }
 
 // indexToJudge gives an empty index for a damaged object, and for one that needs no look.

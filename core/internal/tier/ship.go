@@ -76,11 +76,8 @@ func (tier *Tier) pack(t *env.Task, cursors []*cursor) bool {
 
 // add encodes the next run of a partition, and returns how many records that had.
 func (tier *Tier) add(t *env.Task, builder *object.Builder, c *cursor) (records int64) {
-	if tier.staging == nil {
-		tier.staging = make([]byte, min(block.PlainBytesMax, tier.objectBytes/4))
-	}
 	p := c.partition
-	run, arrived, err := p.Gather(t, c.totals, tier.staging)
+	run, arrived, err := p.Gather(t, c.totals, p.Due(), tier.stage())
 	if len(run.Batches) == 0 {
 		if c.quota = 0; err != nil {
 			tier.env.Log.Debug("a partition cannot be read for its upload", "cause", err)
@@ -95,6 +92,14 @@ func (tier *Tier) add(t *env.Task, builder *object.Builder, c *cursor) (records 
 	}
 	c.totals, c.arrived, c.quota = run.To(), arrived, max(0, c.quota-int64(run.Bytes))
 	return records
+}
+
+// stage gives the buffer that batches are gathered in.
+func (tier *Tier) stage() []byte {
+	if tier.staging == nil {
+		tier.staging = make([]byte, min(block.PlainBytesMax, tier.objectBytes/4))
+	}
+	return tier.staging
 }
 
 func (tier *Tier) encode(t *env.Task, builder *object.Builder, run *object.Run) {

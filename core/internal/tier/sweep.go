@@ -100,7 +100,7 @@ func (j *janitor) reachable(t *env.Task, topic meta.TopicID) (map[meta.ObjectID]
 	for _, id := range j.catalog().GroupCopies() {
 		known[id] = true
 	}
-	for entries := slices.Clone(chain.Entries); len(entries) > 0; {
+	for entries := slices.Concat(chain.Entries, chain.Patches); len(entries) > 0; {
 		entry := entries[len(entries)-1]
 		entries, known[entry.ID] = entries[:len(entries)-1], true
 		if entry.Height == 0 {
