@@ -10,6 +10,8 @@ import (
 	"io"
 
 	"github.com/sluice/sluice/internal/assert"
+	"github.com/sluice/sluice/sim/internal/check"
+	"github.com/sluice/sluice/sim/internal/fleet"
 	"github.com/sluice/sluice/sim/internal/mix"
 	"github.com/sluice/sluice/sim/internal/run"
 	"github.com/sluice/sluice/sim/world"
@@ -41,8 +43,28 @@ func Run(seed uint64, trace io.Writer) Result {
 	return play(seed, w, mix.Draw(w.Rand("mix")))
 }
 
+// RunCluster is Run for a seed of whole clusters, which has nothing to do with Run's of that number.
+func RunCluster(seed uint64, trace io.Writer) Result {
+	w := world.New(seed)
+	defer w.Close()
+	w.SetTrace(trace)
+	m := mix.DrawCluster(w.Rand("cluster mix"))
+	traceMix(w, m)
+	w.Tracef("mix", "cluster %+v", *m.Cluster)
+	f := fleet.New(w, m)
+	panicked := survive(f.Play)
+	return conclude(seed, w, f.History, f.Crashes, panicked)
+}
+
 func play(seed uint64, w *world.World, m mix.Mix) Result {
 	defer w.Close()
+	traceMix(w, m)
+	r := run.New(w, m)
+	panicked := survive(r.Play)
+	return conclude(seed, w, r.History, r.Crashes, panicked)
+}
+
+func traceMix(w *world.World, m mix.Mix) {
 	if w.Tracing() {
 		w.Tracef("mix", "flush %s, cap %s, memory %d, segments %d, buffers %d", m.Node.Flush, m.Node.MaxExposed, m.Node.MemoryBytes, m.Node.SegmentBytes, m.Node.BufferBytes)
 		w.Tracef("mix", "disks %+v", m.Disks)
@@ -50,20 +72,21 @@ func play(seed uint64, w *world.World, m mix.Mix) Result {
 		w.Tracef("mix", "workload %+v", m.Workload)
 		w.Tracef("mix", "faults %+v, for %s", m.Faults, m.Storm)
 	}
-	r := run.New(w, m)
+}
+
+func conclude(seed uint64, w *world.World, history *check.History, crashes int, panicked string) Result {
 	result := Result{Seed: seed, Faults: []string{}, Violations: []string{}}
-	panicked := survive(r.Play)
-	for _, violation := range r.History.Verdict() {
+	for _, violation := range history.Verdict() {
 		result.Violations = append(result.Violations, violation.String())
 	}
 	if panicked != "" {
 		result.Violations = append(result.Violations, fmt.Sprintf("panic, at %s: %s", w.Now(), panicked))
 	}
-	for _, fault := range r.History.Faults() {
+	for _, fault := range history.Faults() {
 		result.Faults = append(result.Faults, string(fault))
 	}
 	result.OK, result.TraceHash, result.SimulatedSeconds = len(result.Violations) == 0, fmt.Sprintf("%016x", w.Hash()), w.Now().Seconds()
-	result.Acknowledged, result.Lost, result.Crashes = r.History.Acknowledged, r.History.Lost, r.Crashes
+	result.Acknowledged, result.Lost, result.Crashes = history.Acknowledged, history.Lost, crashes
 	return result
 }
 

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -31,6 +32,22 @@ func TestTheFirstSeedsKeepEveryPromise(t *testing.T) {
 	require.Greater(t, crashes, 3*seeds)
 	require.Positive(t, lost)
 	require.Len(t, hashes, seeds)
+}
+
+func TestTheFirstClusterSeedsKeepEveryPromise(t *testing.T) {
+	const seeds = 8
+	var acknowledged int64
+	var crashes int
+	for seed := uint64(1); seed <= seeds; seed++ {
+		result := RunCluster(seed, nil)
+		require.Empty(t, result.Violations, "replay it with: sluice sim --cluster --seed %d --trace", seed)
+		acknowledged, crashes = acknowledged+result.Acknowledged, crashes+result.Crashes
+		if seed == 1 {
+			require.Equal(t, result, RunCluster(seed, io.Discard))
+		}
+	}
+	require.Greater(t, acknowledged, int64(500*seeds))
+	require.Positive(t, crashes)
 }
 
 func TestATraceChangesNothing(t *testing.T) {

@@ -48,8 +48,10 @@ const (
 	Retained Check = "retained"
 	// Found: lookups by time agree with the records.
 	Found Check = "found"
-	// Committed: a group's offsets are kept, and each generation has one assignment.
+	// Committed: a group's offsets are kept, or rewind with an entry in the ledger.
 	Committed Check = "committed"
+	// Balanced: each generation of a group has one assignment, and its zombies cannot commit.
+	Balanced Check = "balanced"
 	// Metadata: topics that were created or deleted stay so.
 	Metadata Check = "metadata"
 	// Tiered: what was acknowledged or shown at the level tier, or before a flush, outlives the array.
@@ -60,6 +62,14 @@ const (
 	Fenced Check = "fenced"
 	// Swept: expired and deleted data, and orphans, leave the bucket.
 	Swept Check = "swept"
+	// Waited: a partition with failover=wait never reopens without its disk.
+	Waited Check = "waited"
+	// Moved: moves and clean restarts cost no record and no commit.
+	Moved Check = "moved"
+	// Agreed: in the calm all nodes have the same ledger and overview, with every acknowledged change.
+	Agreed Check = "agreed"
+	// Copied: an archive equals its source.
+	Copied Check = "copied"
 	// Recovers: a node that has served once starts again, even on a full disk.
 	Recovers Check = "recovers"
 	// Progress: once faults stop, everything finishes, and deleted data leaves the disk.
@@ -89,13 +99,15 @@ const (
 	DamagedTier    Fault = "damage to an object"
 	DamagedJournal Fault = "damage to the latest entry of the bucket's journal"
 	DamagedRestore Fault = "restore after damage to an object"
+	Silence        Fault = "a node of a cluster is cut off, or cannot hand over"
+	GivenUp        Fault = "the operator gives up a disk"
 )
 
 var (
 	damaged = []Check{Synced, Written, Capped, Prompt, Undamaged, Quiet, Sequenced}
 	// silent is for loss that the broker cannot know of, after which it may use offsets again.
 	silent     = slices.Concat(damaged, []Check{Reported, Dated, Unique, Ordered, Retained})
-	everything = slices.Concat(silent, []Check{Found, Committed, Metadata, Recovers, Progress, Tiered, Archived, Swept})
+	everything = slices.Concat(silent, []Check{Found, Committed, Balanced, Metadata, Recovers, Progress, Tiered, Archived, Swept})
 )
 
 // waivers is all that a fault may excuse. Nothing excuses Intact, Memory, Unreadable or Fenced.
@@ -107,15 +119,17 @@ var waivers = map[Fault][]Check{
 	ClockError:     {Dated},
 	Damage:         damaged,
 	DamagedTail:    silent,
-	DamagedGroups:  {Committed},
+	DamagedGroups:  {Committed, Balanced},
 	DamagedMaster:  everything,
 	LostIdentity:   {Recovers, Progress},
 	LyingDevice:    everything,
 	LostArray:      everything,
 	TakenOver:      {Dated},
 	DamagedTier:    {Archived, Swept, Dated},
-	DamagedJournal: {Tiered, Archived, Swept, Dated, Committed},
-	DamagedRestore: {Committed},
+	DamagedJournal: {Tiered, Archived, Swept, Dated, Committed, Balanced},
+	DamagedRestore: {Committed, Balanced},
+	Silence:        {Moved, Balanced},
+	GivenUp:        {Waited, Dated},
 }
 
 // Violation is a broken promise.

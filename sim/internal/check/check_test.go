@@ -198,7 +198,7 @@ var stories = []story{
 		s.clock += choose(wrong, 30*time.Second, time.Minute)
 		s.resume(NoOffset, "")
 	}},
-	{"a generation has two assignments", Committed, func(s *tale, wrong bool) {
+	{"a generation has two assignments", Balanced, func(s *tale, wrong bool) {
 		s.Assigned(s.Group("readers"), 3, "ann", []byte("77 3 ann"))
 		s.Assigned(s.Group("readers"), 3, "bob", []byte(choose(wrong, "78 3 bob", "77 3 bob")))
 	}},

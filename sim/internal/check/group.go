@@ -73,8 +73,14 @@ func (h *History) Resumed(g *Group, p *Partition, offset Offset, metadata string
 		g.rewound = append(g.rewound, rewind{p, span{offset, given.offset}})
 	}
 	for _, later := range g.commits {
-		if later.partition == p && later.sentAt > given.ackedAt && later.ackedAt < asked && !p.Topic.Doomed {
-			h.Violate(Committed, "group %s resumed %s at %d, though a later commit of %d was acknowledged", g.name, p, offset, later.offset)
+		if later.partition != p || later.sentAt <= given.ackedAt || later.ackedAt >= asked || p.Topic.Doomed {
+			continue
+		}
+		undone := fmt.Sprintf("group %s resumed %s at %d at %s, though a later commit of %d was acknowledged", g.name, p, offset, asked, later.offset)
+		if h.cluster != nil && offset >= 0 {
+			h.cluster.undone = undone
+		} else {
+			h.Violate(Committed, "%s", undone)
 		}
 	}
 }
@@ -97,10 +103,10 @@ func (h *History) Assigned(g *Group, generation int32, member string, assignment
 	var madeIn int32
 	var madeFor string
 	if _, err := fmt.Sscan(string(assignment), &attempt, &madeIn, &madeFor); err != nil || madeIn != generation || madeFor != member {
-		h.Violate(Committed, "%s was assigned %q in generation %d of group %s", member, assignment, generation, g.name)
+		h.Violate(Balanced, "%s was assigned %q in generation %d of group %s", member, assignment, generation, g.name)
 	}
 	if known, seen := g.attempts[generation]; seen && known != attempt {
-		h.Violate(Committed, "generation %d of group %s has two assignments", generation, g.name)
+		h.Violate(Balanced, "generation %d of group %s has two assignments", generation, g.name)
 	}
 	g.attempts[generation] = attempt
 }

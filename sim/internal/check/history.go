@@ -22,6 +22,8 @@ type History struct {
 	groups  map[string]*Group
 
 	tier tier
+	// cluster is nil for a single node.
+	cluster *cluster
 
 	directories int
 	cap         flush.Cap
@@ -92,13 +94,16 @@ func (h *History) Ready(ledger []core.Loss, partial bool) {
 func (h *History) Ended(how Ending) {
 	lives := h.unrecovered()
 	for i := range lives {
-		l := &lives[i]
-		if l.ending == Running {
-			l.endedAt = h.now()
-		}
-		if l.ending != Stopped { // That leaves nothing unsynced for a later crash to take.
-			l.ending = max(l.ending, how)
-		}
+		lives[i].end(how, h.now())
+	}
+}
+
+func (l *life) end(how Ending, now time.Duration) {
+	if l.ending == Running {
+		l.endedAt = now
+	}
+	if l.ending != Stopped { // That leaves nothing unsynced for a later crash to take.
+		l.ending = max(l.ending, how)
 	}
 }
 

@@ -29,6 +29,7 @@ func (h *History) Judge() {
 		}
 	}
 	h.judgeCap(shared, h.cap, h.directories)
+	h.judgeRewinds()
 	for _, name := range slices.Sorted(maps.Keys(h.groups)) {
 		for _, r := range h.groups[name].rewound {
 			if r.partition.drained && !h.covered(r.partition, span{max(r.first, r.partition.start), r.end}) {
@@ -104,6 +105,8 @@ func (h *History) judgeLedger(p *Partition) {
 		switch {
 		case entry.Cause == tierDamage:
 			h.Violate(Archived, "the ledger has %+v", entry)
+		case entry.Cause == failover && h.cluster != nil:
+			h.judgeFailover(p, entry)
 		case entry.Cause == restore && h.Generation() > 0:
 		case entry.Cause != "unclean_stop" || syncedOnly:
 			h.Violate(Undamaged, "the ledger has %+v (only synced traffic: %t)", entry, syncedOnly)

@@ -10,7 +10,7 @@ import (
 )
 
 // The causes in the ledger that are not a store's.
-const tierDamage, restore = "tier_damage", "restore"
+const tierDamage, restore, failover, groupsRewound = "tier_damage", "restore", "failover", "groups_rewound"
 
 func isLocal(entry core.Loss) bool { return entry.Cause != tierDamage && entry.Cause != restore }
 
@@ -133,7 +133,7 @@ func (h *History) judgeTierLoss(placed *placement) bool {
 	if cause == restore && h.isOwed(placed) || cause != restore && cause != tierDamage && placed.level == OnceTiered {
 		h.Violate(Tiered, "%s lost the batch at %d, which was seen at %s at the level %s, to %q", p, placed.base, placed.seenAt, placed.level, cause)
 	}
-	return cause == restore || cause == tierDamage
+	return cause == restore || cause == tierDamage || cause == failover
 }
 
 // KeptLocally checks the ledger against the bytes of a partition that are on the broker's disks
@@ -154,7 +154,7 @@ func (h *History) KeptLocally(p *Partition, bytes int64) {
 
 // ReadBack checks what the bucket alone gave of a partition, after the last reading and a flush.
 func (h *History) ReadBack(p *Partition, records []kafkawire.Record) {
-	expiry := world.Epoch().Add(h.now()+h.wallAhead-p.Topic.Retention).UnixMilli()
+	expiry := world.Epoch().Add(h.now() + h.wallAhead - p.Topic.Retention).UnixMilli()
 	for _, placed := range p.placed {
 		for offset := max(placed.base, p.start); placed.survived && offset < placed.end(); offset++ {
 			if len(records) == 0 || records[0].Offset > offset {

@@ -38,12 +38,16 @@ type Topic struct {
 	RetentionBytes int64
 	Retention      time.Duration
 	AppendTime     bool
+	// FailsOver means that it was created with failover=auto or failover.after.
+	FailsOver bool
 	// Partitions is empty until the topic's creation is acknowledged.
 	Partitions []*Partition
 	// Doomed means that a deletion has been sent, and Deleted that it was acknowledged.
 	Doomed, Deleted bool
 
 	terms []term
+	// lagging means that an owner may hold to a promise for any time after it has been replaced.
+	lagging bool
 	// flushed is how many partitions it had before the last flush of the tier. Undone means that a
 	// restore has taken some, whose offsets then mean nothing.
 	flushed int
@@ -65,6 +69,7 @@ const forever = time.Duration(math.MaxInt64)
 func (h *History) Propose(topic *Topic, promise Promise) (confirm func()) {
 	topic.terms = append(topic.terms, term{Promise: promise, from: h.now(), until: forever, settled: len(topic.terms) == 0})
 	at := len(topic.terms) - 1
+	topic.lagging = h.cluster != nil
 	return func() {
 		topic.terms[at].settled = true
 		for i := range topic.terms[:at] {
@@ -79,7 +84,7 @@ func (h *History) Propose(topic *Topic, promise Promise) (confirm func()) {
 func (t *Topic) weakest(acks int16, from, until time.Duration) (acknowledged, shown Level) {
 	acknowledged, shown = OnceTiered, OnceTiered
 	for _, term := range t.terms {
-		if term.from > until || term.until < from {
+		if term.from > until || term.until < from && !t.lagging {
 			continue
 		}
 		level := term.Durability

@@ -99,6 +99,9 @@ func (a admin) fixedSettings(topic *check.Topic, partitions int) (settings []set
 	if departs() && a.r.Chance(0.5) {
 		settings = append(settings, mix.OneOf(a.r, setting{"flush.messages", "50"}, setting{"flush.ms", "20"}))
 	}
+	if topic.FailsOver = a.clustered() && a.r.Chance(0.5); topic.FailsOver {
+		settings = append(settings, mix.OneOf(a.r, setting{"failover", "auto"}, setting{"failover", "auto"}, setting{"failover.after", "3s"}))
+	}
 	if departs() {
 		topic.Stores = min(partitions, mix.OneOf(a.r, 1, 1, 2))
 		settings = append(settings, setting{"stores", strconv.Itoa(topic.Stores)})
@@ -215,7 +218,7 @@ func (a admin) describe(p *check.Partition) {
 func (a admin) checkSettings(topic *check.Topic) {
 	response, sent, ok := ask[*kmsg.DescribeConfigsResponse](a.actor, &kmsg.DescribeConfigsRequest{Version: a.version(1, 4),
 		Resources: []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic.Name}}})
-	if !ok || topic.Doomed {
+	if !ok || topic.Doomed || a.mayLag() {
 		return
 	}
 	values := map[string]string{}
@@ -231,7 +234,7 @@ func (a admin) checkSettings(topic *check.Topic) {
 func (a admin) census() bool {
 	response, sent, ok := ask[*kmsg.MetadataResponse](a.actor, &kmsg.MetadataRequest{Version: a.version(7, 13)})
 	for _, topic := range a.history.Topics {
-		if !ok {
+		if !ok || a.mayLag() {
 			break
 		}
 		at := slices.IndexFunc(response.Topics, func(listed kmsg.MetadataResponseTopic) bool { return *listed.Topic == topic.Name })

@@ -16,6 +16,7 @@ const lookupsPerPartition = 2
 // Audit starts the last reading: all the records, topics and offsets that there are. It is for
 // when the other clients have finished. Ledger gives the ledger as an operator would get it.
 func (c *Crowd) Audit(ledger func() []core.Loss) {
+	c.auditing = true
 	c.spawn("auditor", func(a *actor) {
 		for !newAdmin(a).census() {
 			a.backOff()

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -44,7 +45,7 @@ func (a *actor) connect() bool {
 	a.hangUp()
 	c := &connection{generation: a.history.Generation()}
 	a.conn = c
-	c.peer = a.world.Network().Dial(a.name, a.broker+mix.Port, world.PeerHandler{
+	c.peer = a.world.Network().Dial(a.name, a.broker()+mix.Port, world.PeerHandler{
 		Connected: func() { c.open = true; a.rouse() },
 		Closed:    func(error) { c.closed = true; a.rouse() },
 		Data: func(data []byte) {
@@ -78,7 +79,7 @@ func (a *actor) send(request kmsg.Request) call {
 	if !c.closed {
 		c.peer.Write(kafkawire.Frame(request, c.correlation))
 	}
-	return call{request, c, c.correlation, a.history.Life(), a.world.Now()}
+	return call{request, c, c.correlation, a.history.LifeOn(a.broker()), a.world.Now()}
 }
 
 // receive waits for the reply to the oldest call that has had none.
@@ -108,7 +109,7 @@ func receive[R kmsg.Response](a *actor, sent call) (response R, ok bool) {
 
 // ask makes one try at a request. After a failure it has backed off.
 func ask[R kmsg.Response](a *actor, request kmsg.Request) (response R, sent call, ok bool) {
-	if a.connect() {
+	if a.route(request) && a.connect() {
 		sent = a.send(request)
 		response, ok = receive[R](a, sent)
 	}
@@ -129,6 +130,10 @@ func (a *actor) expect(promise check.Check, what string, code int16, passing ...
 	if a.world.Tracing() {
 		a.world.Tracef(a.name, "%s: %v", what, kerr.TypedErrorForCode(code).Message)
 	}
+	if a.clustered() {
+		a.forgetRoutes()
+		passing = slices.Concat(passing, passingClusterErrors)
+	}
 	for _, allowed := range passing {
 		if code == allowed.Code {
 			return false
@@ -142,6 +147,9 @@ func (a *actor) expect(promise check.Check, what string, code int16, passing ...
 func (a *actor) gone(p *check.Partition, code int16) bool {
 	unknown := code == kerr.UnknownTopicOrPartition.Code || code == kerr.UnknownTopicID.Code
 	if unknown && !p.Topic.Doomed {
+		if a.mayLag() {
+			return false
+		}
 		a.history.Violate(check.Metadata, "%s was told that %s does not exist", a.name, p)
 	}
 	return unknown

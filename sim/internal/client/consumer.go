@@ -44,6 +44,8 @@ type cursor struct {
 	offset, told check.Offset
 	// end is the high watermark, once a fetch has given one.
 	end check.Offset
+	// elsewhere means that another broker leads it than the one that is being asked.
+	elsewhere bool
 }
 
 func newConsumer(a *actor) *consumer {
@@ -53,7 +55,9 @@ func newConsumer(a *actor) *consumer {
 	if a.mix.Workload.Sluggish > 0 {
 		narrow := a.mix.Link
 		narrow.WindowBytes = sluggishWindowBytes
-		a.world.Network().SetLink(a.broker, a.name, narrow)
+		for _, broker := range a.brokers {
+			a.world.Network().SetLink(broker, a.name, narrow)
+		}
 	}
 	return c
 }
@@ -102,7 +106,7 @@ func (c *consumer) poll() {
 			at.offset, _ = c.listOffset(at.Partition, earliestOffset)
 		}
 	}
-	if !slices.ContainsFunc(c.cursors, func(at *cursor) bool { return at.offset >= 0 }) || !c.connect() {
+	if !slices.ContainsFunc(c.cursors, func(at *cursor) bool { return at.offset >= 0 }) || !c.turnToSome() || !c.connect() {
 		c.backOff()
 		return
 	}
@@ -131,6 +135,24 @@ func (c *consumer) poll() {
 	}
 }
 
+// turnToSome picks the leader of one of the partitions. The others' cursors wait for their turn.
+func (c *consumer) turnToSome() bool {
+	if !c.clustered() {
+		return true
+	}
+	leaders := make([]string, len(c.cursors))
+	for i, at := range c.cursors {
+		leaders[i] = c.latestLeader(at.Partition)
+	}
+	chosen := mix.OneOf(c.r, leaders...)
+	for i, at := range c.cursors {
+		if elsewhere := leaders[i] != chosen; elsewhere != at.elsewhere {
+			at.elsewhere, c.sessionConn = elsewhere, nil
+		}
+	}
+	return c.turnTo(chosen)
+}
+
 // dawdle sometimes leaves the next reply unread, while producers churn the broker's buffers.
 func (c *consumer) dawdle() {
 	if peer := c.conn.peer; !c.stopping && c.r.Chance(c.mix.Workload.Sluggish) {
@@ -156,7 +178,7 @@ func (c *consumer) request() *kmsg.FetchRequest {
 	c.forgotten = nil
 	first := c.r.IntN(len(c.cursors)) // Without a session, fairness is up to the client.
 	for _, at := range slices.Concat(c.cursors[first:], c.cursors[:first]) {
-		if at.offset >= 0 && (full || at.offset != at.told) {
+		if at.offset >= 0 && !at.elsewhere && (full || at.offset != at.told) {
 			wanted := kmsg.NewFetchRequestTopicPartition()
 			wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = at.Index, at.offset, int32(c.maxBytes/2)
 			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: at.Topic.Name, Partitions: []kmsg.FetchRequestTopicPartition{wanted}})

@@ -19,8 +19,12 @@ type Crowd struct {
 	history *check.History
 	mix     mix.Mix
 	tasks   *env.Tasks
-	// broker is the machine that the clients connect to.
-	broker string
+	// brokers are the machines that the clients are given. In a cluster they find the rest from those.
+	brokers []string
+	// epochs has the highest leader epoch that any client has seen of each partition.
+	epochs map[*check.Partition]int32
+	// auditing means that every node has had the time to learn of every change.
+	auditing bool
 	// Hosts are those that the clients run on.
 	Hosts []string
 	// Acknowledged, if set, is called after each ack and each delivery.
@@ -34,8 +38,8 @@ type Crowd struct {
 }
 
 // Start sets the clients of a mix going.
-func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks, broker string) *Crowd {
-	c := &Crowd{world: w, history: history, mix: m, tasks: tasks, broker: broker}
+func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks, brokers ...string) *Crowd {
+	c := &Crowd{world: w, history: history, mix: m, tasks: tasks, brokers: brokers, epochs: map[*check.Partition]int32{}}
 	c.spawn("admin", func(a *actor) { newAdmin(a).run() })
 	for i := range m.Workload.Producers {
 		c.spawn(fmt.Sprint("producer", i), func(a *actor) { newProducer(a).run() })
@@ -59,7 +63,7 @@ func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks, 
 }
 
 // Redirect sends new connections to another machine.
-func (c *Crowd) Redirect(broker string) { c.broker = broker }
+func (c *Crowd) Redirect(broker string) { c.brokers = []string{broker} }
 
 // Stop has each client finish. Busy then names those that have yet to.
 func (c *Crowd) Stop() {
@@ -79,6 +83,7 @@ type actor struct {
 	t    *env.Task
 	r    mix.Dice
 	conn *connection
+	routes
 	// wake ends the wait that the client is in, if it is in one.
 	wake func()
 }
@@ -90,6 +95,7 @@ func (c *Crowd) spawn(name string, body func(*actor)) {
 		c.sleepers = append(c.sleepers, a.rouse)
 		body(a)
 		a.hangUp()
+		a.closeParked()
 		c.busy = slices.DeleteFunc(c.busy, func(other string) bool { return other == name })
 	})
 }
@@ -123,7 +129,10 @@ func (a *actor) sleep(d time.Duration) { a.until(d, func() bool { return false }
 // rest is a sleep that ends when the clients are told to stop.
 func (a *actor) rest(d time.Duration) { a.until(d, func() bool { return a.stopping }) }
 
-func (a *actor) backOff() { a.sleep(a.r.Duration(20*time.Millisecond, time.Second)) }
+func (a *actor) backOff() {
+	a.forgetRoutes()
+	a.sleep(a.r.Duration(20*time.Millisecond, time.Second))
+}
 
 // partitions lists those of the topics that exist as far as the clients know.
 func (c *Crowd) partitions() (all []*check.Partition) {

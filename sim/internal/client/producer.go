@@ -70,7 +70,7 @@ func (p *producer) run() {
 // round reports whether all that it sent was acknowledged.
 func (p *producer) round(count int, gap time.Duration) bool {
 	partitions := p.partitions()
-	if len(partitions) == 0 || !p.connect() || !p.identify() {
+	if len(partitions) == 0 || !p.clustered() && !p.connect() || !p.identify() {
 		p.backOff()
 		return len(partitions) == 0
 	}
@@ -82,7 +82,11 @@ func (p *producer) round(count int, gap time.Duration) bool {
 		}
 	}
 	for {
-		p.try(requests, gap)
+		if p.clustered() {
+			p.tryLeaders(requests, gap)
+		} else {
+			p.try(requests, gap)
+		}
 		for i := range requests {
 			requests[i] = slices.DeleteFunc(requests[i], func(b *outgoing) bool { return b.done })
 		}
@@ -90,7 +94,7 @@ func (p *producer) round(count int, gap time.Duration) bool {
 		if len(requests) == 0 || p.stream == nil {
 			return len(requests) == 0
 		}
-		for p.backOff(); !p.connect(); {
+		for p.backOff(); !p.clustered() && !p.connect(); {
 			p.backOff()
 		}
 	}
@@ -138,6 +142,28 @@ func (p *producer) newBatch(to *check.Partition) *outgoing {
 	b.encoded = encoding.Encode()
 	b.Bytes = len(b.encoded)
 	return b
+}
+
+// tryLeaders gives each broker its part of the requests.
+func (p *producer) tryLeaders(requests [][]*outgoing, gap time.Duration) {
+	leaders := map[*check.Partition]string{}
+	for _, b := range slices.Concat(requests...) {
+		if _, asked := leaders[b.Partition]; !asked {
+			leaders[b.Partition] = p.leader(b.Partition)
+		}
+		b.done = b.done || b.Partition.Topic.Doomed && leaders[b.Partition] == ""
+	}
+	for _, broker := range p.brokers {
+		var parts [][]*outgoing
+		for _, batches := range requests {
+			if part := slices.DeleteFunc(slices.Clone(batches), func(b *outgoing) bool { return leaders[b.Partition] != broker }); len(part) > 0 {
+				parts = append(parts, part)
+			}
+		}
+		if len(parts) > 0 && p.stream == requests[0][0].Stream && p.turnTo(broker) && p.connect() {
+			p.try(parts, gap)
+		}
+	}
 }
 
 func (p *producer) try(requests [][]*outgoing, gap time.Duration) {

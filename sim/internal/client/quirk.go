@@ -26,12 +26,15 @@ func (m *member) haunt() {
 	response, _, ok := ask[*kmsg.OffsetCommitResponse](m.actor, &kmsg.OffsetCommitRequest{Version: m.version(7, 9), Group: m.groupName,
 		Generation: m.former.generation, MemberID: m.former.id, InstanceID: m.instance, Topics: []kmsg.OffsetCommitRequestTopic{committing(p, 0, "stale")}})
 	if ok && response.Topics[0].Partitions[0].ErrorCode == 0 && m.former.restores == m.history.Generation() {
-		m.history.Violate(check.Committed, "group %s took a commit from %+v, who had been replaced by %+v", m.groupName, m.former, m.present)
+		m.history.Violate(check.Balanced, "group %s took a commit from %+v, who had been replaced by %+v", m.groupName, m.former, m.present)
 	}
 }
 
 // toss sends requests on a connection of their own, and soon closes it without looking at a reply.
 func (a *actor) toss(requests ...kmsg.Request) {
+	if !a.route(requests[0]) {
+		return
+	}
 	kept := a.conn
 	if a.conn = nil; a.connect() {
 		for _, request := range requests {

@@ -31,6 +31,8 @@ type Mix struct {
 	Faults   Faults
 	// Storm is how long faults go on before the calm.
 	Storm time.Duration
+	// Cluster is nil for a single node.
+	Cluster *Cluster
 }
 
 // Draw makes a mix.

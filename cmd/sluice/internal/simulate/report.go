@@ -52,7 +52,11 @@ func (r *report) add(result sim.Result) bool {
 		for _, violation := range result.Violations {
 			fmt.Fprintf(r.prose, "  %s\n", violation)
 		}
-		fmt.Fprintf(r.prose, "  replay it with: sluice sim --seed %d --trace\n", result.Seed)
+		command := "sluice sim"
+		if r.cluster {
+			command += " --cluster"
+		}
+		fmt.Fprintf(r.prose, "  replay it with: %s --seed %d --trace\n", command, result.Seed)
 	}
 	if done := len(r.crashes); time.Since(r.shown) >= progressEvery {
 		r.shown = time.Now()

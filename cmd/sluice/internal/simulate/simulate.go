@@ -23,9 +23,9 @@ const (
 )
 
 type options struct {
-	seed, firstSeed, seeds          uint64
-	json, trace, coverage, failFast bool
-	play                            func(seed uint64, trace io.Writer) sim.Result
+	seed, firstSeed, seeds                   uint64
+	json, trace, coverage, failFast, cluster bool
+	play                                     func(seed uint64, trace io.Writer) sim.Result
 }
 
 // Command returns sluice sim.
@@ -40,11 +40,15 @@ the workload and every fault, and always gives the same run. Seeds run on all co
 status is 1 if any seed breaks a promise.`,
 		Example: `  sluice sim --seeds 1000
   sluice sim --seeds 5000 --first-seed 1000000 --coverage
+  sluice sim --cluster --seeds 200
   sluice sim --seed 42 --trace | less`,
 		Args: program.Arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			if command.Flags().Changed("seed") {
 				o.firstSeed, o.seeds = o.seed, 1
+			}
+			if o.cluster {
+				o.play = sim.RunCluster
 			}
 			switch {
 			case o.seeds == 0 || o.seeds-1 > math.MaxUint64-o.firstSeed:
@@ -59,6 +63,7 @@ status is 1 if any seed breaks a promise.`,
 	flags.Uint64Var(&o.seed, "seed", 0, "run only seed `N`")
 	flags.Uint64Var(&o.seeds, "seeds", defaultSeeds, "run `N` seeds")
 	flags.Uint64Var(&o.firstSeed, "first-seed", 1, "begin with seed `N`")
+	flags.BoolVar(&o.cluster, "cluster", false, "run whole clusters, which have seeds of their own")
 	flags.BoolVar(&o.json, "json", false, "print one JSON object for each seed, in order")
 	flags.BoolVar(&o.trace, "trace", false, "print all that happens in the seed (with --json, on standard error)")
 	flags.BoolVar(&o.coverage, "coverage", false, "list the rare paths that no seed reached")
