@@ -104,7 +104,7 @@ func TestACapKeepsTubeMQsEstimateAndItsShippedBuffersDoNot(t *testing.T) {
 }
 
 func TestRAID6LosesFewerArraysAndRAID10AnswersSooner(t *testing.T) {
-	rows := run(t, "raid-levels", `hardware.raid=["raid6", "raid10"]`, "broker.durability=written", "workload.rate=2000", "run.crashes=3", "run.measure=2s").Rows
+	rows := run(t, "raid-levels", `hardware.raid=["raid6", "raid10"]`, "broker.durability=written", "broker.tier_interval=none", "workload.rate=2000", "run.crashes=3", "run.measure=2s").Rows
 	raid6, raid10 := rows[0], rows[1]
 	require.Less(t, raid6.LostPerYear.High, raid10.LostPerYear.Low)
 	require.Less(t, raid10.Speed.LatencyP50Millis, raid6.Speed.LatencyP50Millis)

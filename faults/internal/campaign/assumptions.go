@@ -30,6 +30,11 @@ func assumptions(s *scenario.Scenario, entrants []*entrant) []string {
 		}
 		return distinct
 	}
+	var speedSegments, crashSegments []int64
+	for _, e := range entrants {
+		speedSegments = append(speedSegments, cmp.Or(e.option.SegmentBytes, core.DefaultConfig().SegmentBytes))
+		crashSegments = append(crashSegments, e.crashSegmentBytes(trial.PowerLoss), e.crashSegmentBytes(trial.ArrayLoss))
+	}
 	all := []string{
 		"The real broker runs on simulated drives and a simulated 10 Gbit/s network. Its CPU is never the limit. " +
 			"A record is lost if its producer got an ack and it cannot be read at that offset after the real recovery. It is reported if the loss ledger covers its offset.",
@@ -38,12 +43,11 @@ func assumptions(s *scenario.Scenario, entrants []*entrant) []string {
 			s.Run.Warmup, s.Run.Warmup+s.Run.Window, s.Run.Seed, s.Workload.PollInterval),
 		"Yearly loss is the events a year times the mean loss per event. The rates of crashes are the scenario's own. Events are the samples, not records, " +
 			"and intervals cover sampling alone. A fault that lost nothing in its samples adds nothing, though it may lose with the chance given.",
-		"A goal for yearly loss is held against the top of its interval. Cheapest means the lowest price (by default the number of disks), then the most usable capacity, then the fewest syncs.",
+		"A goal for yearly loss is held against the top of its interval. Cheapest means the lowest price (by default the number of disks), then the most usable capacity, then the fewest puts to a tier, then the fewest syncs.",
 		outcomes[s.Faults.Unsynced],
 		fmt.Sprintf("Speed is measured for %s, with segments of %s. Crashes run with segments of %s and journals of %s, since recovery reads them whole. A full segment is synced, so it can only lessen a loss.",
 			s.Run.Measure.Round(time.Millisecond),
-			sizes(entrants, func(e *entrant) int64 { return cmp.Or(e.option.SegmentBytes, core.DefaultConfig().SegmentBytes) }),
-			sizes(entrants, (*entrant).crashSegmentBytes), units.Bytes(trial.JournalBytes).Rounded()),
+			sizes(speedSegments), sizes(crashSegments), units.Bytes(trial.JournalBytes).Rounded()),
 		"The speeds of drives are round figures and not measurements, unless the scenario has them from sluice doctor. " + strings.Join(each(describeDrive), " "),
 	}
 	all = append(all, each(describeCache)...)
@@ -51,19 +55,20 @@ func assumptions(s *scenario.Scenario, entrants []*entrant) []string {
 		all = append(all,
 			"The rates of disk faults come from a Markov model, since they are too low to sample. Disks fail independently and are rebuilt one at a time. Real disks of one batch fail together more often. "+
 				strings.Join(each(describeWear), " "),
-			fmt.Sprintf("There is no tier, so a failed array loses all that it retains: %s hours of records, or what fits. That figure is arithmetic, and only its unread part is measured. "+
-				"The ledger is lost with the array, but nobody can overlook that, so it counts as reported. An unreadable sector counts only in the part of the array that holds data.",
-				report.Figure(s.Workload.Retention.Hours())),
+			"An unreadable sector counts only in the part of the array that holds data. With a tier it strikes records that the bucket has, as nearly all of a real array's are.",
 			"In a degraded RAID 5 or 6 with no journal and no protected cache, the simulator opens the write hole with a chance of one half for each write that a power loss interrupts. That chance is assumed, not measured.")
+	}
+	if s.Faults.LosesArrays() && slices.ContainsFunc(entrants, func(e *entrant) bool { return !e.option.Tier.Exists() }) {
+		all = append(all, fmt.Sprintf("Without a tier, a failed array loses all that it retains: %s hours of records, or what fits. That figure is arithmetic, and only its unread part is measured. "+
+			"The ledger is lost with the array, but nobody can overlook that, so it counts as reported.", report.Figure(s.Workload.Retention.Hours())))
+	}
+	if stores := each(describeStore); len(stores) > 0 {
+		all = append(all, tierAssumption+strings.Join(stores, " "), restoreAssumption)
 	}
 	return all
 }
 
-func sizes(entrants []*entrant, of func(*entrant) int64) string {
-	var all []int64
-	for _, e := range entrants {
-		all = append(all, of(e))
-	}
+func sizes(all []int64) string {
 	least, most := units.Bytes(slices.Min(all)), units.Bytes(slices.Max(all))
 	if least == most {
 		return least.Rounded()

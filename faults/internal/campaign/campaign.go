@@ -37,6 +37,15 @@ type series struct {
 	samples []trial.Sample
 }
 
+func (s series) count(holds func(trial.Sample) bool) (count int) {
+	for _, sample := range s.samples {
+		if holds(sample) {
+			count++
+		}
+	}
+	return count
+}
+
 // Run measures every option of a scenario.
 func Run(ctx context.Context, s *scenario.Scenario, progress Progress) (*report.Report, error) {
 	var speeds, crashes []func() error
@@ -99,7 +108,7 @@ func (e *entrant) crashTrials() (trials []func() error) {
 	for _, s := range e.series {
 		for i := range s.samples {
 			trials = append(trials, func() (err error) {
-				setup := trial.Setup{Scenario: e.scenario, Option: e.option, SegmentBytes: e.crashSegmentBytes()}
+				setup := trial.Setup{Scenario: e.scenario, Option: e.option, SegmentBytes: e.crashSegmentBytes(s.fault)}
 				if s.samples[i], err = trial.Crash(setup, s.fault, e.seed(i)); err != nil {
 					return fmt.Errorf("option %q, %s with seed %d: %w", e.option.Name, s.fault, e.seed(i), err)
 				}
@@ -119,12 +128,12 @@ func (e *entrant) seed(sample int) uint64 {
 
 // crashSegmentBytes is as small as it can be, since recovery reads all of two segments, yet
 // large enough that a run seldom fills one: a roll syncs, which would hide loss.
-func (e *entrant) crashSegmentBytes() int64 {
+func (e *entrant) crashSegmentBytes(fault trial.Fault) int64 {
 	if e.option.SegmentBytes > 0 {
 		return e.option.SegmentBytes
 	}
 	const headroom = 1.25
-	run := e.scenario.Run
+	run := trial.Setup{Scenario: e.scenario, Option: e.option}.Timing(fault)
 	bytes := headroom * e.storedBytesPerSecond() * (run.Warmup + run.Window).Seconds()
 	return min((int64(bytes)/units.MiB+1)*units.MiB, core.DefaultConfig().SegmentBytes)
 }

@@ -32,7 +32,7 @@ func (e *entrant) eventsPerYear(fault trial.Fault) float64 {
 		// A sector in free space costs nothing.
 		return model.SectorLossesPerYear * model.SectorsPerLoss * min(1, e.fill())
 	case trial.ArrayLoss:
-		return model.ArrayLossesPerYear
+		return model.ArrayLossesPerYear + given.ArrayLoss
 	}
 	return 0
 }

@@ -24,7 +24,7 @@ func (e *entrant) row(number int) report.Row {
 	row := report.Row{
 		Number: number, Name: o.Name, Policy: o.Policy, Durability: o.Durability, Visibility: o.Visibility,
 		MaxExposed: o.Cap.String(), IO: "direct", Hardware: describeHardware(o), UsableBytes: o.Reliability.UsableBytes,
-		Price: o.Price(), Speed: e.describeSpeed(e.speed), Faults: []report.Fault{},
+		Tier: e.tier(), Price: o.Price(), Speed: e.describeSpeed(e.speed), Faults: []report.Fault{},
 	}
 	if o.Cap == flush.NoCap() {
 		row.MaxExposed = "unlimited"
@@ -70,6 +70,9 @@ func (e *entrant) describeSpeed(s trial.Speed) report.Speed {
 		SyncsPerSecond: perSecond(s.Syncs), CapSyncsPerSecond: perSecond(s.CapSyncs),
 		WriteAmplification: ratio(s.DriveBytes, s.Acked.Bytes),
 	}
+	if e.option.Tier.Exists() {
+		speed.PutsPerSecond = new(perSecond(s.Puts))
+	}
 	if isStriped(e.option) {
 		speed.FullStripeShare = new(min(1, ratio(s.FullStripeBytes, s.FileBytes)))
 	}
@@ -107,7 +110,7 @@ func (e *entrant) misses(row report.Row) []string {
 	miss(goals.LatencyP99 != nil && row.Speed.LatencyP99Millis > millis(*goals.LatencyP99), "latency")
 	miss(goals.LostPerYear != nil && row.LostPerYear.High > *goals.LostPerYear, "yearly loss")
 	miss(goals.LostPerCrash != nil && float64(worstCrash(row)) > *goals.LostPerCrash, "loss per crash")
-	miss(e.fill() > 1, "capacity")
+	miss(e.fill() > 1 && !e.option.Tier.Exists(), "capacity")
 	return misses
 }
 
@@ -131,10 +134,10 @@ func (e *entrant) warnings(row report.Row) []string {
 		warnings = append(warnings, fmt.Sprintf("It syncs less often than once in the %s in which crashes come, so its loss is understated. Raise run.warmup and run.window.", run.Window))
 	}
 	for _, s := range e.series {
-		down := len(slices.DeleteFunc(slices.Clone(s.samples), func(got trial.Sample) bool { return !got.Down }))
-		if down > 0 && s.fault != trial.ArrayLoss {
+		down := s.count(func(got trial.Sample) bool { return got.Down })
+		if down > 0 && (s.fault != trial.ArrayLoss || e.option.Tier.Exists()) {
 			warnings = append(warnings, fmt.Sprintf("The broker refused to start after %d of the samples of %s. All that it held counts as lost in those.", down, s.fault))
 		}
 	}
-	return warnings
+	return append(warnings, e.tierWarnings()...)
 }

@@ -63,11 +63,13 @@ func markBestTradeOffs(rows []report.Row) {
 	}
 }
 
-// cheaper orders by price, then by what the price buys, and then by the work asked of the drives.
+// cheaper orders by price, then by what the price buys, and then by the work asked of the tier and the drives.
 func cheaper(a, b report.Row) int {
 	return cmp.Or(cmp.Compare(a.Price, b.Price), cmp.Compare(b.UsableBytes, a.UsableBytes),
-		cmp.Compare(a.Speed.SyncsPerSecond, b.Speed.SyncsPerSecond), safer(a, b))
+		cmp.Compare(puts(a), puts(b)), cmp.Compare(a.Speed.SyncsPerSecond, b.Speed.SyncsPerSecond), safer(a, b))
 }
+
+func puts(row report.Row) float64 { return *cmp.Or(row.Speed.PutsPerSecond, new(0.0)) }
 
 func safer(a, b report.Row) int {
 	return cmp.Or(cmp.Compare(a.LostPerYear.Mean, b.LostPerYear.Mean), cmp.Compare(a.Speed.LatencyP99Millis, b.Speed.LatencyP99Millis))
@@ -89,7 +91,11 @@ func decide(rows []report.Row, goals report.Goals) (recommended int, verdict []s
 		recommended = best.Number
 		verdict = []string{fmt.Sprintf("The cheapest option that meets the goals is %s.", title(best)), describe(best)}
 		if slices.ContainsFunc(able, func(row report.Row) bool { return row.Number != best.Number && row.Price == best.Price }) {
-			verdict[1] += " At an equal price, more capacity wins, and then fewer syncs."
+			work := "syncs"
+			if slices.ContainsFunc(able, func(row report.Row) bool { return row.Tier != nil }) {
+				work = "puts and syncs"
+			}
+			verdict[1] += " At an equal price, more capacity wins, and then fewer " + work + "."
 		}
 	}
 	if goals != (report.Goals{}) {

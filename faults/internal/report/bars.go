@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"image/color"
+	"math"
 	"slices"
 	"strings"
 
@@ -11,7 +12,12 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 )
 
-const causesFile = "loss-by-fault.svg"
+const (
+	causesFile = "loss-by-fault.svg"
+	// linearSpanMax is the most that the worst loss may exceed the least mean by on a linear axis.
+	// A lost array with and without a tier differ by far more.
+	linearSpanMax = 1000
+)
 
 func faultFile(name string) string { return strings.ReplaceAll(name, "_", "-") + ".svg" }
 
@@ -33,9 +39,13 @@ func (r *Report) faultChart(name string) *drawing {
 	var rows []Row
 	var faults []Fault
 	var worst int64
+	least := math.Inf(1)
 	for _, row := range r.Rows {
 		if f, has := row.fault(name); has {
 			rows, faults, worst = append(rows, row), append(faults, f), max(worst, f.Worst)
+			if f.Lossy > 0 {
+				least = min(least, f.Lost.Mean)
+			}
 		}
 	}
 	if !slices.ContainsFunc(faults, func(f Fault) bool { return f.Lost.interval() != "" }) {
@@ -49,7 +59,14 @@ func (r *Report) faultChart(name string) *drawing {
 		{number: "—", text: "95% interval of the mean"}, {glyph: p99Glyph, text: "p99"}, {glyph: worstGlyph, text: "worst"},
 	}
 	d.plot.X.Min, d.plot.X.Max, d.plot.X.Tick.Marker = 0, 1.04*float64(worst), plot.TickerFunc(countTicks)
-	d.plot.Add(painter(func(c draw.Canvas, at func(x, y float64) vg.Point) {
+	along := func(records float64) float64 { return records }
+	if float64(worst) > linearSpanMax*least {
+		scale := newLogScale(&d.plot.X, []float64{least, float64(worst)}, Figure)
+		along = func(records float64) float64 { return max(scale.of(records), d.plot.X.Min) }
+		d.plot.X.Label.Text += " (logarithmic)"
+	}
+	d.plot.Add(painter(func(c draw.Canvas, place func(x, y float64) vg.Point) {
+		at := func(records, y float64) vg.Point { return place(along(records), y) }
 		for i, f := range faults {
 			y := float64(-i)
 			fill(c, sky, at(0, y-0.33), at(f.Reported, y+0.33))

@@ -29,9 +29,10 @@ func (r *Report) writeCSV(out io.Writer) error {
 type field struct{ name, value string }
 
 func fields(row Row, f Fault, recommended bool) []field {
-	s, fullStripes, rebuilding := row.Speed, "", ""
-	if s.FullStripeShare != nil {
-		fullStripes = decimal(*s.FullStripeShare)
+	s, rebuilding := row.Speed, ""
+	var interval, latency, bandwidth string
+	if t := row.Tier; t != nil {
+		interval, latency, bandwidth = decimal(t.IntervalMillis), decimal(t.LatencyMillis), fmt.Sprint(t.BytesPerSecond)
 	}
 	if row.Rebuilding != nil {
 		rebuilding = decimal(row.Rebuilding.LatencyP99Millis)
@@ -48,11 +49,12 @@ func fields(row Row, f Fault, recommended bool) []field {
 		{"latency_p50_ms", decimal(s.LatencyP50Millis)}, {"latency_p99_ms", decimal(s.LatencyP99Millis)},
 		{"latency_worst_ms", decimal(s.LatencyWorstMillis)}, {"rebuilding_latency_p99_ms", rebuilding},
 		{"syncs_per_second", decimal(s.SyncsPerSecond)}, {"cap_syncs_per_second", decimal(s.CapSyncsPerSecond)},
-		{"write_amplification", decimal(s.WriteAmplification)}, {"full_stripe_share", fullStripes},
+		{"write_amplification", decimal(s.WriteAmplification)}, {"full_stripe_share", optional(s.FullStripeShare)},
 		{"hardware", row.Hardware}, {"usable_bytes", fmt.Sprint(row.UsableBytes)}, {"price", decimal(row.Price)},
 		{"policy", inert(row.Policy)}, {"durability", row.Durability}, {"visibility", row.Visibility},
 		{"max_exposed", row.MaxExposed}, {"io", row.IO},
 		{"misses", strings.Join(row.Misses, ", ")}, {"best_trade_off", fmt.Sprint(row.BestTradeOff)}, {"recommended", fmt.Sprint(recommended)},
+		{"tier_interval_ms", interval}, {"tier_latency_ms", latency}, {"tier_bytes_per_second", bandwidth}, {"puts_per_second", optional(s.PutsPerSecond)},
 	}
 }
 
@@ -74,6 +76,13 @@ func (r *Report) writeSamples(out io.Writer) error {
 }
 
 func decimal(value float64) string { return strconv.FormatFloat(value, 'g', 7, 64) }
+
+func optional(value *float64) string {
+	if value == nil {
+		return ""
+	}
+	return decimal(*value)
+}
 
 // inert keeps a spreadsheet from taking a name for a formula. One that splits cells at
 // semicolons ignores quotes within a line, so it could find a formula after each of those too.

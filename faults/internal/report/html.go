@@ -28,7 +28,7 @@ var meanings = []struct{ name, text string }{
 	{"power_loss", "The machine loses power, and with it every cache that has no battery."},
 	{"kernel_panic", "The kernel stops, and takes the page cache with it. The drives keep their caches."},
 	{"process_kill", "The broker's process is killed. The kernel and the drives keep what they were given."},
-	{"array_loss", "One drive too many fails. With no tier behind the array, all that it retains is lost."},
+	{"array_loss", "The whole array is gone. Without a tier, so is all that it retains. With one, the broker is restored from the bucket and lacks what was not uploaded."},
 	{"degraded_power_loss", "The power fails while a drive is missing. The cap is tighter then, but stale parity can garble records that were already synced."},
 	{"unreadable_sector", "A rebuild meets a sector of stored records that it cannot read, with no redundancy left."},
 	{"member_failure", "One drive fails under load, and the array goes on without it."},

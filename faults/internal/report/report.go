@@ -50,6 +50,8 @@ type Row struct {
 	Hardware    string  `json:"hardware"`
 	UsableBytes int64   `json:"usable_bytes"`
 	Price       float64 `json:"price"`
+	// Tier is nil without one.
+	Tier *Tier `json:"tier"`
 
 	Speed Speed `json:"speed"`
 	// Rebuilding is the speed while a member is rebuilt, if the scenario has disk failures.
@@ -68,6 +70,14 @@ type Row struct {
 	Warnings []string `json:"warnings"`
 }
 
+// Tier is the remote object store behind a row's array.
+type Tier struct {
+	IntervalMillis float64 `json:"interval_ms"`
+	// LatencyMillis and BytesPerSecond are those of one request.
+	LatencyMillis  float64 `json:"latency_ms"`
+	BytesPerSecond int64   `json:"bytes_per_second"`
+}
+
 // Speed is measured in a run without a fault. Latency counts from when a batch was due.
 type Speed struct {
 	KeepsUp                 bool    `json:"keeps_up"`
@@ -84,6 +94,8 @@ type Speed struct {
 	WriteAmplification float64 `json:"write_amplification"`
 	// FullStripeShare is how much of what was written made whole stripes. It is nil without stripes.
 	FullStripeShare *float64 `json:"full_stripe_share"`
+	// PutsPerSecond counts objects and journal entries alike. It is nil without a tier.
+	PutsPerSecond *float64 `json:"puts_per_second"`
 }
 
 // Fault is what one kind of event costs a row.

@@ -113,6 +113,12 @@ func (r *Report) speedTable() table {
 			}
 			return figure(percent(*row.Speed.FullStripeShare), "")
 		}},
+		column{"Puts/s", func(row *Row) cell {
+			if row.Speed.PutsPerSecond == nil {
+				return cell{}
+			}
+			return figure(Figure(*row.Speed.PutsPerSecond), "")
+		}},
 	)
 }
 
@@ -153,5 +159,11 @@ func (r *Report) settingsTable() table {
 		words("Visible", func(row *Row) string { return row.Visibility }),
 		words("I/O", func(row *Row) string { return row.IO }),
 		words("Cap", func(row *Row) string { return strings.ReplaceAll(row.MaxExposed, ",", ", ") }),
+		words("Tier", func(row *Row) string {
+			if t := row.Tier; t != nil {
+				return "every " + Millis(t.IntervalMillis) + "; " + Millis(t.LatencyMillis) + ", " + Size(t.BytesPerSecond) + "/s"
+			}
+			return ""
+		}),
 	)
 }

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -77,6 +76,7 @@ var scenarioKeys = []key[Scenario]{
 	field("faults.process_kill", number(0, perYearMax), func(s *Scenario) *float64 { return &s.Faults.ProcessKill }),
 	field("faults.kernel_panic", number(0, perYearMax), func(s *Scenario) *float64 { return &s.Faults.KernelPanic }),
 	field("faults.power_loss", number(0, perYearMax), func(s *Scenario) *float64 { return &s.Faults.PowerLoss }),
+	field("faults.array_loss", number(0, perYearMax), func(s *Scenario) *float64 { return &s.Faults.ArrayLoss }),
 	field("faults.disk_failures", boolean, func(s *Scenario) *bool { return &s.Faults.DiskFailures }),
 	field("faults.unsynced", choice(map[string]world.Outcome{"lost": world.LoseUnsynced, "torn": world.TearWrites, "kept": world.KeepUnsynced}),
 		func(s *Scenario) *world.Outcome { return &s.Faults.Unsynced }),
@@ -95,6 +95,7 @@ var scenarioKeys = []key[Scenario]{
 
 var (
 	latency = duration(0, 10*time.Second)
+	level   = choice(map[string]string{"memory": "memory", "written": "written", "synced": "synced", tierLevel: tierLevel})
 	levels  = map[string]env.RAIDLevel{"none": env.NoRAID, "raid0": env.RAID0, "raid1": env.RAID1, "raid5": env.RAID5, "raid6": env.RAID6, "raid10": env.RAID10}
 	caches  = map[string]world.Cache{"volatile": world.VolatileCache, "protected": world.ProtectedCache, "lying": world.LyingCache}
 	drives  = map[string]drive{
@@ -147,11 +148,7 @@ var optionKeys = []key[Option]{
 	field("broker.io", choice(map[string]bool{"direct": false, "buffered": true}), func(o *Option) *bool { return &o.Disk.Buffered }),
 	field("broker.buffer", size[int64](16*units.KiB, 64*units.MiB), func(o *Option) *int64 { return &o.BufferBytes }),
 	field("broker.segment", blocks(units.MiB, units.GiB), func(o *Option) *int64 { return &o.SegmentBytes }),
-}
-
-func level(text string) (string, error) {
-	if text == "tier" {
-		return "", errors.New("the workbench has no tier: use memory, synced or written")
-	}
-	return choice(map[string]string{"memory": "memory", "written": "written", "synced": "synced"})(text)
+	field(tierIntervalKey, tierInterval, func(o *Option) *time.Duration { return &o.Tier.Interval }),
+	field("broker.tier_latency", duration(time.Microsecond, time.Second), func(o *Option) *time.Duration { return &o.Tier.Latency }),
+	field("broker.tier_bandwidth", bandwidth, func(o *Option) *int64 { return &o.Tier.BytesPerSecond }),
 }

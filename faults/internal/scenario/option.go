@@ -34,6 +34,7 @@ type Option struct {
 	BufferBytes                    int64
 	// SegmentBytes is zero unless the scenario states it.
 	SegmentBytes int64
+	Tier         Tier
 }
 
 // Price is that of the hardware, in the scenario's own unit. By default it counts the disks.
@@ -47,6 +48,7 @@ func defaultOption() Option {
 		Array:     array.Array{DiskBytes: 8e12, AnnualFailureRate: 0.015, Rebuild: 24 * time.Hour, UnreadablePerBit: 1e-15},
 		diskPrice: 1,
 		Policy:    broker.Flush, Durability: "written", Visibility: "memory", Cap: broker.MaxExposed, BufferBytes: broker.BufferBytes,
+		Tier: Tier{Latency: 30 * time.Millisecond, BytesPerSecond: 100e6},
 	}
 }
 
@@ -72,11 +74,14 @@ func (s *Scenario) expand(doc *document) (options []Option, err error) {
 			}
 			options = append(options, option)
 		}
+		if err := checkStoreIsUsed(named.settings, options[len(options)-len(points):]); err != nil {
+			return nil, err
+		}
 	}
 	if len(options) > optionsMax {
 		return nil, fmt.Errorf("%s has more than %d options", s.Source, optionsMax)
 	}
-	return options, nil
+	return options, checkStoreIsUsed(doc.shared, options)
 }
 
 // sweep gives every combination of the values in lists, each named for what sets it apart.
@@ -105,8 +110,13 @@ func sweep(base namedSettings, room int) ([]namedSettings, error) {
 }
 
 func label(name, value string) string {
-	if slices.Contains([]string{"policy", "durability", "raid", "drive", "io"}, lastPart(name)) {
+	switch {
+	case slices.Contains([]string{"policy", "durability", "raid", "drive", "io"}, lastPart(name)):
 		return value
+	case name == tierIntervalKey && isNone(value):
+		return "no tier"
+	case name == tierIntervalKey:
+		return "tier every " + value
 	}
 	return lastPart(name) + "=" + value
 }
@@ -135,7 +145,7 @@ func (s *Scenario) build(given namedSettings, crashesOverridden bool) (o Option,
 	if err := o.completeArray(); err != nil {
 		return o, given.blame(s.Source, err, "hardware.disks", "hardware.raid")
 	}
-	return o, nil
+	return o, s.checkTier(o, given.settings)
 }
 
 func (s *Scenario) completePolicy(o *Option, given settings) error {

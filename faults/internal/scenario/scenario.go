@@ -48,10 +48,15 @@ type Workload struct {
 // Faults holds the events a year of each kind. A kind with none is not simulated.
 type Faults struct {
 	ProcessKill, KernelPanic, PowerLoss float64
+	// ArrayLoss is for causes that the array model does not know.
+	ArrayLoss float64
 	// DiskFailures adds the faults whose rates come from the array model.
 	DiskFailures bool
 	Unsynced     world.Outcome
 }
+
+// LosesArrays reports whether the loss of a whole array is among the faults.
+func (f Faults) LosesArrays() bool { return f.DiskFailures || f.ArrayLoss > 0 }
 
 // Run says how much to simulate.
 type Run struct {
@@ -162,18 +167,27 @@ func (s *Scenario) check(given settings) error {
 	if s.Faults == (Faults{Unsynced: s.Faults.Unsynced}) {
 		return fmt.Errorf("%s has no faults: under [faults], give a yearly rate such as power_loss = 2", s.Source)
 	}
-	if s.Faults.DiskFailures && s.Workload.Retention == 0 {
-		return given["faults.disk_failures"].errorf(`a failed array loses all that it holds, so state workload.retention, as in "7d"`)
+	if s.Faults.LosesArrays() && s.Workload.Retention == 0 {
+		cause := "faults.array_loss"
+		if s.Faults.DiskFailures {
+			cause = "faults.disk_failures"
+		}
+		return given[cause].errorf(`a failed array loses all that it holds, so state workload.retention, as in "7d"`)
 	}
 	for _, run := range []struct {
 		length time.Duration
 		key    string
 	}{{s.Run.Measure, "run.measure"}, {s.Run.Window, "run.window"}} {
-		bytes := s.Workload.Arrivals.Mean().BytesPerSecond * (s.Run.Warmup + run.length).Seconds()
-		if bytes > runBytesMax {
-			return given.blame(s.Source, fmt.Errorf("one run would hold %.1f GiB in memory, and the most is 1 GiB: shorten %s or run.warmup",
-				bytes/units.GiB, run.key), run.key, "run.warmup", "workload.rate", "workload.trace", "workload.record_size")
+		if err := s.checkLength(s.Run.Warmup+run.length, run.key); err != nil {
+			return given.blame(s.Source, err, run.key, "run.warmup", "workload.rate", "workload.trace", "workload.record_size")
 		}
+	}
+	return nil
+}
+
+func (s *Scenario) checkLength(length time.Duration, key string) error {
+	if bytes := s.Workload.Arrivals.Mean().BytesPerSecond * length.Seconds(); bytes > runBytesMax {
+		return fmt.Errorf("one run would hold %.1f GiB in memory, and the most is 1 GiB: shorten %s or run.warmup", bytes/units.GiB, key)
 	}
 	return nil
 }

@@ -49,7 +49,9 @@ type bench struct {
 	world   *world.World
 	machine *world.Machine
 	disk    *world.Disk
-	node    *cluster.Node
+	// bucket is nil without a tier.
+	bucket *world.Bucket
+	node   *cluster.Node
 	// err is the first thing that went wrong in a client.
 	err error
 }
@@ -58,6 +60,7 @@ func newBench(setup Setup, seed uint64) *bench {
 	b := &bench{Setup: setup, world: world.New(seed)}
 	b.machine = b.world.AddMachine("broker")
 	b.disk = b.machine.AddDisk("data", setup.Option.Disk)
+	b.bucket = addBucket(b.world, setup.Option.Tier)
 	return b
 }
 
@@ -73,15 +76,22 @@ func (b *bench) await(what string, holds func() bool) error {
 // errRefusedToStart marks a broker that looked at its disk and would not serve from it.
 var errRefusedToStart = errors.New("the broker does not start")
 
-func (b *bench) boot() (err error) {
+func (b *bench) config() cluster.Config {
 	o, config := b.Option, cluster.DefaultConfig()
 	config.Listen, config.Policies, config.Flush = address, b.Scenario.Policies, o.Policy
 	config.MaxExposed, config.BufferBytes = o.Cap, o.BufferBytes
 	config.SegmentBytes, config.JournalBytes = cmp.Or(b.SegmentBytes, config.SegmentBytes), JournalBytes
+	config.TierInterval = cmp.Or(o.Tier.Interval, config.TierInterval)
+	return config
+}
 
+func (b *bench) boot() (err error) {
 	process := b.machine.Start()
-	if b.node, err = cluster.NewNode(process.Env, config); err != nil {
+	if b.node, err = cluster.NewNode(process.Env, b.config()); err != nil {
 		return err
+	}
+	if b.bucket != nil {
+		b.node.UseTier(cluster.Tier{Remote: process.Objects(b.bucket)})
 	}
 	var started bool
 	var refusal error
@@ -114,6 +124,9 @@ func (b *bench) prepare() error {
 		b.check("creating the topic", response.Topics[0].ErrorCode)
 	})
 	if err := b.await("creating the topic", func() bool { return created }); err != nil {
+		return err
+	}
+	if err := b.flushTier(); err != nil {
 		return err
 	}
 	start := setUpTime + time.Duration(b.world.Rand("start").Int64N(int64(setUpTime)))

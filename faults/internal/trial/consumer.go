@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/internal/kafkawire"
@@ -14,6 +15,7 @@ import (
 const (
 	// followBytes lets one fetch catch up on a whole pause. readBackBytes fits a processor's cache.
 	followBytes, readBackBytes = 32 * units.MiB, 256 * units.KiB
+	retryPause                 = 100 * time.Millisecond
 	fetchWait                  = 500 * time.Millisecond
 )
 
@@ -24,6 +26,8 @@ type consumer struct {
 	fetchBytes int32
 	// positions has the offset after the last record read in each partition.
 	positions []int64
+	// behind means that the last reply left records unread.
+	behind bool
 	// visit, if set, sees each record.
 	visit func(partition int, record kafkawire.Record)
 }
@@ -65,8 +69,13 @@ func (b *bench) readBack(count serial) ([]place, error) {
 	ended := false
 	var next func(advanced bool)
 	next = func(advanced bool) {
-		if ended = !advanced; advanced {
+		switch {
+		case advanced:
 			c.fetch(next)
+		case c.behind: // The tier is slow, or a partition waits for it before it opens.
+			b.world.After(retryPause, func() { c.fetch(next) })
+		default:
+			ended = true
 		}
 	}
 	next(true)
@@ -82,6 +91,7 @@ func (c *consumer) fetch(done func(advanced bool)) {
 		Topics: []kmsg.FetchRequestTopic{{Topic: topic, Partitions: partitions}}}
 	call(c.connection, request, func(response *kmsg.FetchResponse) {
 		advanced := false
+		c.behind = false
 		for _, answer := range response.Topics[0].Partitions {
 			advanced = c.take(answer) || advanced
 		}
@@ -90,6 +100,10 @@ func (c *consumer) fetch(done func(advanced bool)) {
 }
 
 func (c *consumer) take(answer kmsg.FetchResponseTopicPartition) (advanced bool) {
+	if answer.ErrorCode == kerr.NotLeaderForPartition.Code && c.visit != nil {
+		c.behind = true
+		return false
+	}
 	if !c.bench.check("fetching", answer.ErrorCode) {
 		return false
 	}
@@ -109,5 +123,6 @@ func (c *consumer) take(answer kmsg.FetchResponseTopicPartition) (advanced bool)
 			}
 		}
 	}
+	c.behind = c.behind || *position < answer.HighWatermark
 	return advanced
 }

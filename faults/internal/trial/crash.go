@@ -1,12 +1,14 @@
 package trial
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/faults/internal/scenario"
 	"github.com/sluice/sluice/sim/world"
 )
 
@@ -24,7 +26,7 @@ const (
 	MemberFailure Fault = "member_failure"
 	// UnreadableSector is a sector of stored data that cannot be read when no redundancy is left.
 	UnreadableSector Fault = "unreadable_sector"
-	// ArrayLoss is the failure of one drive too many.
+	// ArrayLoss is the failure of one drive too many, or whatever else takes them all.
 	ArrayLoss Fault = "array_loss"
 )
 
@@ -43,10 +45,20 @@ type Sample struct {
 	Unread int64
 	// Down means that there was no broker to ask afterwards. All is lost then, and evidently so.
 	Down bool
+	// Restored means that the broker which was asked came from the tier alone.
+	Restored bool
+}
+
+// Timing says when a fault strikes. What a lost array takes depends on the cycle of uploads.
+func (s Setup) Timing(fault Fault) scenario.Run {
+	if fault == ArrayLoss {
+		return s.Option.Tier.Stretch(s.Scenario.Run)
+	}
+	return s.Scenario.Run
 }
 
 // Crash runs the workload up to a fault, recovers and counts. Arrivals and the fault's instant
-// depend on the seed alone, so every option meets the same ones.
+// depend on the seed and the Timing alone, so options meet the same ones.
 func Crash(setup Setup, fault Fault, seed uint64) (sample Sample, err error) {
 	b := newBench(setup, seed)
 	defer b.closeAndCatch(&err)
@@ -57,14 +69,17 @@ func Crash(setup Setup, fault Fault, seed uint64) (sample Sample, err error) {
 	if fault == DegradedPowerLoss {
 		b.failMember()
 	}
-	run := setup.Scenario.Run
+	run := setup.Timing(fault)
 	sample.At = run.Warmup + time.Duration(b.world.Rand("instant").Int64N(int64(run.Window)))
 	p, c := b.produce(setup.Scenario.Workload.Arrivals.FromAnywhere(b.world.Rand("arrivals"))), b.follow()
 	b.world.RunFor(sample.At)
 	if err := b.strike(fault, p); err != nil {
 		return Sample{}, err
 	}
-	places, err := b.recover(p.next)
+	var places []place
+	if sample.Restored, err = b.recover(fault); err == nil {
+		places, err = b.readBack(p.next)
+	}
 	if sample.Down = errors.Is(err, errRefusedToStart); err != nil && !sample.Down {
 		return Sample{}, err
 	}
@@ -89,9 +104,10 @@ func (b *bench) strike(fault Fault, p *producer) (err error) {
 		b.failMember()
 		b.disk.ReplaceFailedMembers()
 		b.world.RunFor(b.Scenario.Run.Warmup)
-		err = b.stop(p)
+		err = cmp.Or(b.drain(p), b.stop())
 	case UnreadableSector:
-		err = b.stop(p)
+		// Nearly all of a real array was uploaded long ago.
+		err = cmp.Or(b.drain(p), b.flushTier(), b.stop())
 		b.spoilSector()
 	case ArrayLoss:
 		b.machine.Crash(world.ProcessKill)
@@ -104,12 +120,13 @@ func (b *bench) strike(fault Fault, p *producer) (err error) {
 	return errors.Join(err, b.err)
 }
 
-// stop ends the broker cleanly, so that what is read back comes from the disk and not its cache.
-func (b *bench) stop(p *producer) error {
+func (b *bench) drain(p *producer) error {
 	p.stopped = true
-	if err := b.await("waiting for acks", func() bool { return p.answered == len(p.batches) }); err != nil {
-		return err
-	}
+	return b.await("waiting for acks", func() bool { return p.answered == len(p.batches) })
+}
+
+// stop ends the broker cleanly, so that what is read back comes from the disk and not its cache.
+func (b *bench) stop() error {
 	stopped := false
 	b.node.Stop(func() { stopped = true })
 	err := b.await("stopping the broker", func() bool { return stopped })
@@ -130,11 +147,17 @@ func (b *bench) spoilSector() {
 	b.disk.Inject(fault, world.Target{File: "data-*.log"})
 }
 
-func (b *bench) recover(records serial) ([]place, error) {
-	if err := b.boot(); err != nil {
-		return nil, err
+// recover starts a broker on the array if it can, and otherwise from the tier if there is one.
+func (b *bench) recover(fault Fault) (restored bool, err error) {
+	if b.bucket == nil {
+		return false, b.boot()
 	}
-	return b.readBack(records)
+	if fault != ArrayLoss {
+		if err := b.boot(); !errors.Is(err, errRefusedToStart) {
+			return false, err
+		}
+	}
+	return true, b.restore()
 }
 
 func (s *Sample) count(batches []sent, readUpTo []int64, places []place, ledger []core.Loss) {

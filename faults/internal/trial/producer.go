@@ -2,6 +2,7 @@ package trial
 
 import (
 	"encoding/binary"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -43,12 +44,13 @@ type producer struct {
 	// answered counts the batches from the first on that are all acknowledged.
 	answered int
 
+	noise   *rand.Rand
 	values  []byte
 	records []kafkawire.Record
 }
 
 func (b *bench) produce(stream workload.Stream) *producer {
-	p := &producer{bench: b, stream: stream, start: b.world.Now()}
+	p := &producer{bench: b, stream: stream, start: b.world.Now(), noise: b.world.Rand("values")}
 	for range min(b.Scenario.Workload.Arrivals.Partitions(), connectionsMax) {
 		p.connections = append(p.connections, b.dial())
 	}
@@ -90,6 +92,9 @@ func (p *producer) encode(sizes []int) (encoded []byte, bytes int64) {
 	}
 	p.values, p.records = slices.Grow(p.values[:0], int(bytes)), p.records[:0]
 	rest, millis := p.values[:bytes], world.Epoch().Add(p.bench.world.Now()).UnixMilli()
+	if p.bench.bucket != nil {
+		scramble(rest, p.noise)
+	}
 	for _, size := range sizes {
 		binary.BigEndian.PutUint64(rest, uint64(p.next))
 		p.records = append(p.records, kafkawire.Record{Millis: millis, Value: rest[:size]})

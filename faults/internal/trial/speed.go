@@ -20,6 +20,8 @@ type Speed struct {
 	Unanswered int64
 
 	Syncs, CapSyncs int64
+	// Puts went to the tier.
+	Puts int64
 	// StoreBytes is what the store wrote, with its headers and padding.
 	StoreBytes int64
 	// DriveBytes is what all the drives wrote, with mirrors and parity.
@@ -35,7 +37,7 @@ func (a *Amount) add(batch sent) { a.Records, a.Bytes = a.Records+batch.records,
 
 // Measure runs the workload without a fault, on a whole array or on one that is rebuilding.
 func Measure(setup Setup, rebuilding bool) (speed Speed, err error) {
-	run := setup.Scenario.Run
+	run := setup.Option.Tier.Stretch(setup.Scenario.Run)
 	b := newBench(setup, run.Seed)
 	defer b.closeAndCatch(&err)
 	if err := b.prepare(); err != nil {
@@ -60,17 +62,23 @@ func Measure(setup Setup, rebuilding bool) (speed Speed, err error) {
 }
 
 type counters struct {
-	store core.StoreStatus
-	disk  world.DiskStats
+	store  core.StoreStatus
+	disk   world.DiskStats
+	bucket world.BucketStats
 }
 
 func (b *bench) counters() counters {
-	return counters{b.node.Status().Directories[0].Stores[0], b.disk.Stats()}
+	c := counters{store: b.node.Status().Directories[0].Stores[0], disk: b.disk.Stats()}
+	if b.bucket != nil {
+		c.bucket = b.bucket.Stats()
+	}
+	return c
 }
 
 func (c counters) since(before counters) Speed {
 	return Speed{
 		Syncs: c.store.Syncs - before.store.Syncs, CapSyncs: c.store.CapSyncs - before.store.CapSyncs,
+		Puts:            c.bucket.Puts - before.bucket.Puts,
 		StoreBytes:      c.store.WrittenBytes - before.store.WrittenBytes,
 		DriveBytes:      c.disk.MemberBytesWritten - before.disk.MemberBytesWritten,
 		FileBytes:       c.disk.BytesWritten - before.disk.BytesWritten,
