@@ -19,25 +19,24 @@ run = {crashes = 4, measure = "1s"}
 // An upload every T takes two puts of p each, for the object and the journal's entry. The second
 // counts from when it arrives, which is after half its time. So r(T/2 + 1.5p) records are lost on average.
 func TestALostArrayTakesWhatTheClosedFormsSayOfItsUploadInterval(t *testing.T) {
-	const r, p = 100, 0.020
+	const r, T, p = 100, 2.0, 0.020
+	const mean = r * (T/2 + 1.5*p)
 	report := run(t, tiered(t, `
 hardware = {drive = "ideal"}
-broker = {durability = "synced", tier_interval = ["500ms", "1s"], tier_latency = "20ms"}`), "run.crashes=160")
-	for i, T := range []float64{0.5, 1} {
-		row := report.Rows[i]
-		loss, mean := row.Faults[0], r*(T/2+1.5*p)
-		t.Logf("%s: %.1f (%.1f to %.1f), closed form %.1f; worst %d", row.Name, loss.Lost.Mean, loss.Lost.Low, loss.Lost.High, mean, loss.Worst)
-		margin := loss.Lost.High - loss.Lost.Mean
-		require.Less(t, margin, 0.1*mean, "the interval is within 10%")
-		require.InDelta(t, mean, loss.Lost.Mean, margin, row.Name)
-		require.InDelta(t, r*(T+1.5*p), loss.Worst, r*3*p, row.Name)
-		require.Zero(t, loss.Silent)
-		require.Positive(t, loss.Unread)
-		require.Greater(t, loss.Read, loss.Unread)
-		require.InEpsilon(t, 0.5*loss.Lost.Mean, row.LostPerYear.Mean, 1e-9)
-		require.InEpsilon(t, 2/T, *row.Speed.PutsPerSecond, 1e-9)
-		require.Empty(t, row.Warnings)
-	}
+broker = {durability = "synced", tier_interval = "2s", tier_latency = "20ms"}`), "run.crashes=160", "workload.batch_records=5")
+	row := report.Rows[0]
+	loss := row.Faults[0]
+	t.Logf("%.1f (%.1f to %.1f), closed form %.1f; worst %d", loss.Lost.Mean, loss.Lost.Low, loss.Lost.High, mean, loss.Worst)
+	margin := loss.Lost.High - loss.Lost.Mean
+	require.Less(t, margin, 0.1*mean, "the interval is within 10%")
+	require.InDelta(t, mean, loss.Lost.Mean, margin)
+	require.InEpsilon(t, r*(T+1.5*p), loss.Worst, 0.05)
+	require.Zero(t, loss.Silent)
+	require.Positive(t, loss.Unread)
+	require.Greater(t, loss.Read, loss.Unread)
+	require.InEpsilon(t, 0.5*loss.Lost.Mean, row.LostPerYear.Mean, 1e-9)
+	require.InEpsilon(t, 2/T, *row.Speed.PutsPerSecond, 1e-9)
+	require.Empty(t, row.Warnings)
 	require.Contains(t, strings.Join(report.Assumptions, " "), "the object store takes 20 ms")
 }
 

@@ -26,8 +26,10 @@ type consumer struct {
 	fetchBytes int32
 	// positions has the offset after the last record read in each partition.
 	positions []int64
-	// behind means that the last reply left records unread.
+	// behind means that the last reply left records unread. One from a slow tier may even be empty.
 	behind bool
+	// patient tries again after a retriable error, which a slow tier can cause.
+	patient bool
 	// visit, if set, sees each record.
 	visit func(partition int, record kafkawire.Record)
 }
@@ -59,6 +61,7 @@ func (b *bench) readBack(count serial) ([]place, error) {
 		places[i].partition = -1
 	}
 	c := b.newConsumer(readBackBytes)
+	c.patient = b.bucket != nil
 	c.visit = func(partition int, record kafkawire.Record) {
 		if len(record.Value) < 8 || binary.BigEndian.Uint64(record.Value) >= uint64(count) {
 			b.fail(fmt.Errorf("the record at offset %d of partition %d was never produced", record.Offset, partition))
@@ -72,7 +75,7 @@ func (b *bench) readBack(count serial) ([]place, error) {
 		switch {
 		case advanced:
 			c.fetch(next)
-		case c.behind: // The tier is slow, or a partition waits for it before it opens.
+		case c.behind:
 			b.world.After(retryPause, func() { c.fetch(next) })
 		default:
 			ended = true
@@ -100,7 +103,7 @@ func (c *consumer) fetch(done func(advanced bool)) {
 }
 
 func (c *consumer) take(answer kmsg.FetchResponseTopicPartition) (advanced bool) {
-	if answer.ErrorCode == kerr.NotLeaderForPartition.Code && c.visit != nil {
+	if c.patient && kerr.IsRetriable(kerr.ErrorForCode(answer.ErrorCode)) {
 		c.behind = true
 		return false
 	}
