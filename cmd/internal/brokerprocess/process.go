@@ -116,7 +116,7 @@ func (p *Process) Wait() error {
 // Sluice is a "sluice serve" that is ready for clients.
 type Sluice struct {
 	*Process
-	Brokers, Admin string // HOST:PORT
+	Brokers, Admin string // HOST:PORT; a node that is no broker has only the second
 }
 
 // AnyPort lets the broker choose a free port on loopback.
@@ -143,10 +143,12 @@ func StartSluice(ctx context.Context, binary, directory, listen string, flags ..
 func (s *Sluice) announced() bool {
 	output := s.Output()
 	brokers, admin := brokersLine.FindStringSubmatch(output), adminLine.FindStringSubmatch(output)
-	if brokers == nil || admin == nil {
+	if admin == nil {
 		return false
 	}
-	s.Brokers, s.Admin = brokers[1], admin[1]
+	if s.Admin = admin[1]; brokers != nil {
+		s.Brokers = brokers[1]
+	}
 	return true
 }
 

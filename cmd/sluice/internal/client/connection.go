@@ -1,5 +1,5 @@
-// Package client holds the commands that talk to a running broker, or to its tier. All but losses,
-// directory and tier use only the Kafka protocol, so they work against any Kafka broker.
+// Package client holds the commands that talk to a running node, or read its tier or its files.
+// Those with --brokers use only the Kafka protocol, so most work against any Kafka broker.
 package client
 
 import (
@@ -22,7 +22,7 @@ import (
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newProduceCommand(), newConsumeCommand(), newTopicCommand(), newGroupCommand(), newLossesCommand(),
-		newDirectoryCommand(), newTierCommand(), newTraceCommand(),
+		newDirectoryCommand(), newTierCommand(), newTraceCommand(), newBrokerCommand(), newMasterCommand(), newSalvageCommand(),
 	}
 }
 

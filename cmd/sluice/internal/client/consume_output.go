@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
+	"github.com/sluice/sluice/core"
 )
 
 // format is the flag for how records are printed.
@@ -57,12 +57,18 @@ type recordPrinter struct {
 }
 
 func newRecordPrinter(out io.Writer, format format) *recordPrinter {
-	printer := &recordPrinter{Writer: bufio.NewWriterSize(out, 64<<10), format: format}
-	if file, isFile := out.(*os.File); isFile {
-		info, err := file.Stat()
-		printer.onTerminal = err == nil && info.Mode()&os.ModeCharDevice != 0
+	return &recordPrinter{Writer: bufio.NewWriterSize(out, 64<<10), format: format, onTerminal: terminal.Is(out)}
+}
+
+// printStored prints a record that has not come from a broker, and gives the error of any write so far.
+func (p *recordPrinter) printStored(topic string, r core.Record) error {
+	record := kgo.Record{Topic: topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Time, Key: r.Key, Value: r.Value}
+	for _, header := range r.Headers {
+		record.Headers = append(record.Headers, kgo.RecordHeader(header))
 	}
-	return printer
+	p.print(&record)
+	_, err := p.Write(nil)
+	return err
 }
 
 func (p *recordPrinter) print(record *kgo.Record) {

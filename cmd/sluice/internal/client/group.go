@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -84,6 +85,9 @@ func fetchCommitted(ctx context.Context, admin *kadm.Client, group string) (comm
 		committed, err = admin.FetchOffsets(ctx, group)
 		return cmp.Or(err, committed.Error())
 	})
+	if errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, nil // Some brokers answer so for a group that has never committed.
+	}
 	return committed, aGroup.refused(group, err, "")
 }
 

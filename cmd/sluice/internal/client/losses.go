@@ -33,8 +33,11 @@ func (l ledger) tables() []*terminal.Table {
 	table := terminal.NewTable("TOPIC", "PARTITION", "FIRST-OFFSET", "LAST-OFFSET", "RECORDS-MAX", "CAUSE", "FROM", "TO")
 	for _, entry := range l {
 		loss := entry.fields
-		table.Row(loss.Topic, loss.Partition, loss.FirstOffset, loss.LastOffset, loss.RecordsMax, loss.Cause,
-			timestamp(loss.From), timestamp(loss.To))
+		first, last := fmt.Sprint(loss.FirstOffset), fmt.Sprint(loss.LastOffset)
+		if loss.LastOffset < loss.FirstOffset {
+			first, last = "", ""
+		}
+		table.Row(loss.Topic, loss.Partition, first, last, loss.RecordsMax, loss.Cause, timestamp(loss.From), timestamp(loss.To))
 	}
 	legend := terminal.NewTable("CAUSE", "MEANING")
 	for _, cause := range causes {
@@ -53,12 +56,15 @@ var causes = []struct {
 	{meta.Damage, "records in a data directory were corrupt, unreadable or missing"},
 	{meta.TierDamage, "an object in the tier was corrupt or missing, and no local copy was left"},
 	{meta.Restored, "a restore skipped these offsets; only records that were not yet uploaded are lost"},
+	{meta.FailedOver, "the partition reopened without its disk; only records that were not yet uploaded are lost"},
+	{meta.Rewound, "a group partition reopened without its disk; later commits may be undone, and records read again"},
+	{meta.Missed, "the source of an archived topic deleted these records before they were copied"},
 }
 
 func causesHelp() string {
 	help := "Causes:"
 	for _, cause := range causes {
-		help += fmt.Sprintf("\n  %-14s%s", cause.name, cause.meaning)
+		help += fmt.Sprintf("\n  %-16s%s", cause.name, cause.meaning)
 	}
 	return help
 }
@@ -76,8 +82,8 @@ func newLossesCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "losses [TOPIC...]",
 		Short: "List the records that a crash or damage may have cost",
-		Long: `List the loss ledger: every range of offsets that a crash, damage or a restore left without
-readable records. RECORDS-MAX is the most records that the range can have held, and it may
+		Long: `List the loss ledger: every range of offsets that a crash, damage, a failover or a restore left
+without readable records. RECORDS-MAX is the most records that the range can have held, and it may
 have held none. To repair a loss, send again what was produced between FROM and TO.
 
 ` + causesHelp(),

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -27,7 +28,7 @@ func newFlushCommand() *cobra.Command {
 		Use:   "flush",
 		Short: "Wait until the tier has everything acknowledged so far",
 		Long: `Upload now, and return when the tier alone has every record, topic setting and group offset that
-was acknowledged before. It waits out a backlog or an outage, whatever --timeout says, and tells
+any broker acknowledged before. It waits out a backlog or an outage, whatever --timeout says, and tells
 its progress on standard error. --json prints the status afterwards.`,
 		Example: `  sluice tier flush
   timeout 5m sluice tier flush --admin 127.0.0.1:9644`,
@@ -39,6 +40,10 @@ its progress on standard error. --json prints the status afterwards.`,
 				return err
 			}
 			status, err := port.tierStatus(command.Context())
+			if refusal, _ := errors.AsType[problem](err); refusal.Code == "not_possible" {
+				// A node that is no broker passes a flush on, but has no status of its own.
+				status, err = tierStatus{verbatim[core.TierStatus]{core.TierStatus{Name: "the tier", Remote: true}, []byte("{}")}}, nil
+			}
 			if err != nil {
 				return fmt.Errorf("the flush is complete, but the status is unknown: %w", err)
 			}
@@ -68,7 +73,8 @@ func newVerifyCommand() *cobra.Command {
 		Short: "Download and check every block in the tier",
 		Long: `Have the broker download every block that is still kept, and check it. The status is 1 if any is
 damaged or missing. What has no local copy either is entered in the ledger: see 'sluice losses'.
-It takes as long as reading the whole tier does, whatever --timeout says.`,
+It takes as long as reading the whole tier does, whatever --timeout says. In a cluster, each broker
+checks its own partitions: ask each.`,
 		Example: `  sluice tier verify
   sluice tier verify --json`,
 		Args: program.Arguments(),
@@ -79,6 +85,7 @@ It takes as long as reading the whole tier does, whatever --timeout says.`,
 			}, port.readProgress); err != nil {
 				return err
 			}
+			port.tellScope(command, "This checks the partitions")
 			if err := port.print(command.OutOrStdout(), found); err != nil || len(found.fields.Damaged) == 0 {
 				return err
 			}

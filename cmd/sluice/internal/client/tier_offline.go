@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/cmd/internal/program"
@@ -135,17 +134,7 @@ the variables that 'sluice serve' reads.`,
 }
 
 func (o *offline) cat(ctx context.Context, selection core.Selection, printer *recordPrinter) error {
-	var record kgo.Record
-	err := server.ReadTier(ctx, o.config, selection, func(r core.Record) error {
-		record = kgo.Record{Topic: selection.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Time,
-			Key: r.Key, Value: r.Value, Headers: record.Headers[:0]}
-		for _, header := range r.Headers {
-			record.Headers = append(record.Headers, kgo.RecordHeader(header))
-		}
-		printer.print(&record)
-		_, err := printer.Write(nil) // An empty write gives the error of an earlier one.
-		return err
-	})
+	err := server.ReadTier(ctx, o.config, selection, func(r core.Record) error { return printer.printStored(selection.Topic, r) })
 	if errors.Is(err, context.Canceled) {
 		err = errInterrupted
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
 	"github.com/sluice/sluice/core"
@@ -30,7 +31,8 @@ func newStatusCommand() *cobra.Command {
   NOT-UPLOADED   the age of the oldest record that the tier lacks
   PUTS, GETS     requests for the topic's own objects, since the broker started
 
-Slow topics share objects, whose requests count only in the total.`,
+Slow topics share objects, whose requests count only in the total. In a cluster, all but
+REMOTE and RATIO is that of the broker at --admin: ask each.`,
 		Example: `  sluice tier status
   sluice tier status --admin 127.0.0.1:9644 --json`,
 		Args: program.Arguments(),
@@ -39,6 +41,7 @@ Slow topics share objects, whose requests count only in the total.`,
 			if err != nil {
 				return err
 			}
+			port.tellScope(command, "LOCAL, BACKLOG, NOT-UPLOADED and the requests are those")
 			return port.print(command.OutOrStdout(), status)
 		},
 	}
@@ -51,6 +54,13 @@ type tierStatus struct{ verbatim[core.TierStatus] }
 func (p *adminPort) tierStatus(ctx context.Context) (status tierStatus, err error) {
 	err = p.call(ctx, http.MethodGet, "/v1/tier", nil, &status)
 	return status, err
+}
+
+// tellScope says that an answer is for one broker, if there are several.
+func (p *adminPort) tellScope(command *cobra.Command, what string) {
+	if now, err := p.overview(command.Context()); err == nil && len(now.withRole(cluster.BrokerRole)) > 1 {
+		tell(command, "%s of broker %d alone. Give each broker's --admin for the whole cluster.", what, now.fields.Node)
+	}
 }
 
 func rounded(bytes int64) string { return units.Bytes(bytes).Rounded() }

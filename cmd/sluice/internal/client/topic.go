@@ -24,7 +24,8 @@ func newTopicCommand() *cobra.Command {
 	}
 	c := newConnection(command)
 	command.AddCommand(newTopicCreateCommand(c), newTopicListCommand(c), newTopicDescribeCommand(c),
-		newTopicAlterCommand(c), newAddPartitionsCommand(c), newTopicTrimCommand(c), newTopicDeleteCommand(c))
+		newTopicAlterCommand(c), newAddPartitionsCommand(c), newTopicTrimCommand(c), newTopicDeleteCommand(c),
+		newTopicArchiveCommand(c), newTopicPromoteCommand(c))
 	return command
 }
 
@@ -38,18 +39,22 @@ func newTopicCreateCommand(c *connection) *cobra.Command {
   sluice topic create orders payments -p 16 --set durability=synced --set retention.ms=86400000`,
 		Args: program.Arguments("TOPIC..."),
 		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
-			answers, err := admin.CreateTopics(ctx, partitions, brokersChoice, settings.Settings(), topics...)
-			if err != nil {
-				return nil, err
-			}
-			return changeEach(topics, "created", answers, func(answer kadm.CreateTopicResponse) error {
-				return aTopic.refused(answer.Topic, answer.Err, answer.ErrMessage)
-			})
+			return createTopics(ctx, admin, topics, partitions, settings.Settings(), "created")
 		}),
 	}
 	command.Flags().Int32VarP(&partitions, "partitions", "p", brokersChoice, "number of partitions, or -1 for the broker's default")
 	command.Flags().Var(&settings, "set", "a topic setting (repeatable)")
 	return command
+}
+
+func createTopics(ctx context.Context, admin *kadm.Client, topics []string, partitions int32, settings map[string]*string, result string) (report, error) {
+	answers, err := admin.CreateTopics(ctx, partitions, brokersChoice, settings, topics...)
+	if err != nil {
+		return nil, err
+	}
+	return changeEach(topics, result, answers, func(answer kadm.CreateTopicResponse) error {
+		return aTopic.refused(answer.Topic, answer.Err, answer.ErrMessage)
+	})
 }
 
 func newTopicAlterCommand(c *connection) *cobra.Command {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/flush"
 	"github.com/sluice/sluice/internal/units"
@@ -15,6 +16,18 @@ func announce(out io.Writer, running *server.Server, config server.Config) {
 	for _, directory := range running.Directories() {
 		fmt.Fprintf(out, "Data: %s (%s)\n", directory.Path, describe(directory))
 	}
+	if running.ClusterAddress() != "" {
+		fmt.Fprintf(out, "Node %d, with the roles %s.\nOther nodes: %s\n", config.Node, config.Roles, running.ClusterAddress())
+	}
+	if config.Roles.Has(cluster.BrokerRole) {
+		announceBroker(out, running, config)
+	} else {
+		fmt.Fprintf(out, "Tier: %s\nMemory budget: %s.\n", running.TierName(), units.Bytes(config.MemoryBytes).Rounded())
+	}
+	fmt.Fprintf(out, "Admin: http://%s\n", running.AdminAddress())
+}
+
+func announceBroker(out io.Writer, running *server.Server, config server.Config) {
 	if config.Tier.URL == "" {
 		fmt.Fprintf(out, "Tier: %s, on the same disk, so there is no second copy. Give --tier for one.\n", running.TierName())
 	} else {
@@ -23,7 +36,17 @@ func announce(out io.Writer, running *server.Server, config server.Config) {
 	fmt.Fprintf(out, "A power cut can cost %s. With acks=all it costs nothing.\n", describeCap(config.MaxExposed))
 	fmt.Fprintf(out, "Memory budget: %s. Flush policy: %s.\n", units.Bytes(config.MemoryBytes).Rounded(), config.Flush)
 	fmt.Fprintf(out, "Kafka clients: %s\n", running.Address())
-	fmt.Fprintf(out, "Admin: http://%s\n", running.AdminAddress())
+}
+
+func announceTrial(out io.Writer, running []*server.Server) {
+	fmt.Fprintf(out, "A cluster in one process, for trying things out: see sluice broker list.\nTier: %s\n", running[0].TierName())
+	var brokers []string
+	for at, node := range running {
+		fmt.Fprintf(out, "Node %d: data in %s, admin port %s, cluster port %s\n", at+1, node.Directories()[0].Path, node.AdminAddress(), node.ClusterAddress())
+		brokers = append(brokers, node.Address())
+	}
+	fmt.Fprintf(out, "Kafka clients: %s\n", strings.Join(brokers, ","))
+	fmt.Fprintf(out, "Admin: http://%s\n", running[0].AdminAddress())
 }
 
 func describe(directory server.Directory) string {

@@ -21,6 +21,7 @@ const (
 type settings struct {
 	config   server.Config
 	file     string
+	trial    bool
 	logLevel slog.Level
 }
 
@@ -53,6 +54,7 @@ func addFlags(flags *pflag.FlagSet) *settings {
 	flags.StringVar(&c.ClusterListen, "cluster-listen", "", "`HOST:PORT` for other nodes (default: this node's among --masters)")
 	flags.StringVar(&c.ClusterAdvertise, "cluster-advertise", "", "`HOST:PORT` that other nodes are told to use (default: that of --masters or --cluster-listen)")
 	flags.BoolVar(&c.Rejoin, "rejoin", false, "join on a blank disk, and give up what this node had that the tier lacks")
+	flags.BoolVar(&s.trial, "try-cluster", false, "run three nodes in this process, on loopback, to try a cluster out")
 	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log on standard error: debug, info, warn or error")
 	return s
 }

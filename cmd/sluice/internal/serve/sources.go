@@ -8,6 +8,7 @@ import (
 	"github.com/BurntSushi/toml"
 	"github.com/spf13/pflag"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/internal/textfile"
 )
@@ -74,6 +75,10 @@ func (v *fileValue) UnmarshalTOML(value any) error {
 }
 
 func set(flag *pflag.Flag, values []string) error {
+	switch flag.Value.(type) {
+	case *cluster.Roles, *cluster.Masters: // These are lists with commas between.
+		values = []string{strings.Join(values, ",")}
+	}
 	if len(values) == 0 || len(values) > 1 && !isList(flag) {
 		return fmt.Errorf("it has %d values", len(values))
 	}
