@@ -144,7 +144,7 @@ func (c *connection) checkTurn(part *producePart) error {
 	if !found {
 		return nil
 	}
-	err := refusals.Check(part.turn)
+	err := refusals.CheckStream(part.turn)
 	if c.refused[part.key] = refusals; len(refusals) == 0 {
 		delete(c.refused, part.key)
 	}

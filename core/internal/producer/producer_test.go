@@ -153,3 +153,14 @@ func TestSetSurvivesEncodingAndACutIsNoticed(t *testing.T) {
 		require.ErrorIs(t, r.Close(), wire.ErrMalformed)
 	}
 }
+
+func TestAConnectionForgetsARefusedBatchThatWentToAnotherBroker(t *testing.T) {
+	var refusals producer.Refusals
+	turn := func(sequence int32) producer.Turn { return producer.TurnOf(pair(1, 0, sequence)) }
+	refusals.Add(turn(0))
+	require.ErrorIs(t, refusals.CheckStream(turn(8)), producer.ErrOvertaking)
+	require.ErrorIs(t, refusals.CheckStream(turn(10)), producer.ErrOvertaking)
+
+	require.NoError(t, refusals.CheckStream(turn(8)))
+	require.NoError(t, refusals.CheckStream(turn(10)))
+}

@@ -29,7 +29,13 @@ func TurnOf(b batch.Batch) Turn { return Turn{b.Producer(), b.ProducerEpoch(), b
 // Refusals holds the batches of one partition that failed for a passing cause. Until one is sent
 // again its producer's later batches are refused too, or one of them could be taken as a legal
 // jump and leave it with no place to go.
-type Refusals []Turn
+type Refusals []refusal
+
+type refusal struct {
+	Turn
+	// furthest is the latest batch that CheckStream has held back behind it.
+	furthest batch.Sequence
+}
 
 // Add notes a refusal, unless an earlier one already holds the batch back.
 func (r *Refusals) Add(turn Turn) {
@@ -39,12 +45,12 @@ func (r *Refusals) Add(turn Turn) {
 	if len(*r) == refusalsMax {
 		*r = slices.Delete(*r, 0, 1)
 	}
-	*r = append(*r, turn)
+	*r = append(*r, refusal{turn, turn.sequence})
 }
 
 // Check refuses a batch that would overtake. Any other ends its producer's refusal.
 func (r *Refusals) Check(turn Turn) error {
-	at := slices.IndexFunc(*r, func(refused Turn) bool { return refused.id == turn.id })
+	at := r.find(turn)
 	if at < 0 {
 		return nil
 	}
@@ -54,4 +60,23 @@ func (r *Refusals) Check(turn Turn) error {
 	}
 	*r = slices.Delete(*r, at, at+1)
 	return nil
+}
+
+// CheckStream is Check for the batches of one connection. A client that tries again begins with
+// its oldest batch, so if it goes back to one after the refused one, another broker has taken that.
+func (r *Refusals) CheckStream(turn Turn) error {
+	at := r.find(turn)
+	if at >= 0 && !isAfter(turn.sequence, (*r)[at].furthest) {
+		*r = slices.Delete(*r, at, at+1)
+		return nil
+	}
+	err := r.Check(turn)
+	if err != nil {
+		(*r)[at].furthest = turn.sequence
+	}
+	return err
+}
+
+func (r *Refusals) find(turn Turn) int {
+	return slices.IndexFunc(*r, func(refused refusal) bool { return refused.id == turn.id })
 }
