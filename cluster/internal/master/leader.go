@@ -36,6 +36,7 @@ type leader struct {
 	securing, secured uint64
 
 	watch
+	leases
 }
 
 type follower struct {
@@ -52,12 +53,14 @@ type follower struct {
 }
 
 func newLeader(m *Master, term uint64) *leader {
-	return &leader{Master: m, term: term, since: m.env.Clock.Now(), byProcess: map[uint64]*follower{}, watch: newWatch()}
+	return &leader{Master: m, term: term, since: m.env.Clock.Now(), byProcess: map[uint64]*follower{}, watch: newWatch(),
+		leases: leases{doubts: map[meta.NodeID]int{}}}
 }
 
 func (l *leader) start() {
 	if !l.IsAlone() {
 		l.env.Log.Info("this master is now the active one", "term", l.term)
+		l.poll()
 	}
 	if l.tier == nil {
 		l.checked = true
@@ -89,16 +92,20 @@ func (l *leader) stop() {
 func (l *leader) Applied() uint64 { return l.Master.applied }
 
 // Propose is for the masters' own commands, which are repeated until the state shows them.
-func (l *leader) Propose(command meta.Command) {
+func (l *leader) Propose(command meta.Command) { l.proposeOwn(command) }
+
+func (l *leader) proposeOwn(command meta.Command) (taken bool) {
 	command.Time = meta.TimestampOf(l.env.Clock.Wall())
-	l.propose(command.Encode())
+	return l.propose(command.Encode())
 }
 
-func (l *leader) propose(command []byte) {
-	if !l.stopped {
-		_ = l.raft.Propose(command) // The proposer tries again.
-		l.schedule()
+// propose reports whether the command is in the log. If it is not, its proposer tries again.
+func (l *leader) propose(command []byte) (taken bool) {
+	if l.stopped {
+		return false
 	}
+	l.schedule()
+	return l.raft.Propose(command) == nil
 }
 
 func (l *leader) applied(data []byte, command meta.Command, result meta.Result, err error) {
@@ -107,6 +114,9 @@ func (l *leader) applied(data []byte, command meta.Command, result meta.Result, 
 	}
 	if f := l.byProcess[command.Proposer]; f != nil {
 		f.due = true
+	}
+	if o := command.Observed; o != nil && o.Presence == meta.Offline && l.doubts[o.Node] > 0 {
+		l.doubts[o.Node]--
 	}
 	l.urgent = l.urgent || command.Attach || len(result.Changed) > 0
 }
@@ -154,7 +164,7 @@ func (l *leader) serve(f *follower, node *meta.Broker, commands [][]byte) {
 	for _, command := range commands {
 		l.propose(command)
 	}
-	if l.revive(f, node) {
+	if l.revive(f, node); l.mayLease(node) {
 		f.leased = f.beat.Sent
 	}
 	if f.beat.Secure <= max(l.securing, l.secured) || l.vault == nil {

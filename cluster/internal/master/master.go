@@ -231,7 +231,9 @@ func (m *Master) round() {
 }
 
 func (m *Master) finishRound(ready raft.Ready) {
-	m.send(ready.Messages)
+	if m.send(ready.Messages); m.leader != nil {
+		m.leader.confirm(ready.ReadStates)
+	}
 	for _, entry := range ready.CommittedEntries {
 		if m.err == nil {
 			m.apply(entry)

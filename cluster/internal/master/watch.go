@@ -16,13 +16,6 @@ import (
 )
 
 const (
-	// Lease is how long after sending a heartbeat that was answered a broker takes writes for
-	// partitions that could reopen elsewhere. It outlasts two elections.
-	Lease = 4 * time.Second
-	// deadAfter waits a lease out, on a clock that may run faster than the broker's.
-	deadAfter = Lease + 500*time.Millisecond
-	// staleLeader is how long the leader before may have gone on granting leases.
-	staleLeader = quorumTicks * tickPeriod
 	// beatGrace is more than a heartbeat can be under way.
 	beatGrace   = time.Second
 	repeatPause = 500 * time.Millisecond
@@ -57,6 +50,9 @@ func newWatch() watch {
 
 func (l *leader) tick() {
 	now := l.env.Clock.Now()
+	if now.Sub(l.polled) >= pollPeriod {
+		l.poll()
+	}
 	for _, node := range l.state.Brokers {
 		if node.Alive() && now.Sub(l.lastHeard(node)) > deadAfter && l.observe(node, meta.Offline) {
 			markOffline.Hit()
@@ -74,25 +70,21 @@ func (l *leader) tick() {
 	l.forgetSilent(now)
 }
 
-func (l *leader) lastHeard(node *meta.Broker) env.Instant {
-	if f := l.byProcess[node.Proposer]; f != nil {
-		return f.heard
-	}
-	return l.since.Add(staleLeader)
-}
-
 func (l *leader) observe(node *meta.Broker, presence meta.Presence) bool {
 	now := l.env.Clock.Now()
 	if at, proposed := l.observed[node.ID]; proposed && now.Sub(at) < repeatPause {
 		return false
 	}
 	l.observed[node.ID] = now
-	l.Propose(meta.Command{Observed: &meta.Observed{Node: node.ID, Boot: node.Boot, Presence: presence}})
-	return true
+	taken := l.proposeOwn(meta.Command{Observed: &meta.Observed{Node: node.ID, Boot: node.Boot, Presence: presence}})
+	if taken && presence == meta.Offline {
+		l.doubts[node.ID]++
+	}
+	return taken
 }
 
-// revive reports whether a node that has just been heard may have a lease.
-func (l *leader) revive(f *follower, node *meta.Broker) bool {
+// revive is for a node that has just been heard.
+func (l *leader) revive(f *follower, node *meta.Broker) {
 	presence := meta.Joining
 	if f.beat.Ready || !node.Roles.Has(meta.BrokerRole) {
 		presence = meta.Up
@@ -100,9 +92,6 @@ func (l *leader) revive(f *follower, node *meta.Broker) bool {
 	if node.Presence != meta.Removed && (!node.Alive() || node.Presence != presence && presence == meta.Up) && l.observe(node, presence) {
 		markRevived.Hit()
 	}
-	// A finding that it is offline may still be on its way through the log.
-	at, proposed := l.observed[node.ID]
-	return node.Alive() && (!proposed || l.env.Clock.Now().Sub(at) >= repeatPause)
 }
 
 func (l *leader) failOver(now env.Instant) {
