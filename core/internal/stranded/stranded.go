@@ -6,6 +6,7 @@
 package stranded
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -44,6 +45,7 @@ type Head struct {
 type Writer struct {
 	disk    env.Disk
 	head    Head
+	name    string
 	file    env.File
 	buffer  []byte
 	written int64
@@ -53,17 +55,15 @@ type Writer struct {
 // NewWriter touches nothing yet.
 func NewWriter(disk env.Disk, head Head) *Writer { return &Writer{disk: disk, head: head} }
 
-func (w *Writer) name() string {
-	return fmt.Sprintf("topic%d-%d-%d%s", w.head.TopicID.Serial(), w.head.Partition, w.head.First, Suffix)
-}
-
 // Records counts those added.
 func (w *Writer) Records() int64 { return w.records }
 
 // Add appends a batch.
 func (w *Writer) Add(t *env.Task, b batch.Batch) (err error) {
 	if w.file == nil {
-		if w.file, err = env.Await(t, func(done func(env.File, error)) { w.disk.Create(w.name()+".part", done) }); err != nil {
+		// Two strandings can begin at the same offset, but their first records never have the same.
+		w.name = fmt.Sprintf("topic%d-%d-%d%s", w.head.TopicID.Serial(), w.head.Partition, b.Base(), Suffix)
+		if w.file, err = env.Await(t, func(done func(env.File, error)) { w.disk.Create(w.name+".part", done) }); err != nil {
 			return err
 		}
 		head, err := json.Marshal(w.head)
@@ -100,7 +100,7 @@ func (w *Writer) Finish(t *env.Task) (err error) {
 		err = t.Do(w.file.Sync)
 	}
 	if err == nil {
-		err = t.Do(func(done func(error)) { w.disk.Rename(w.name()+".part", w.name(), done) })
+		err = t.Do(func(done func(error)) { w.disk.Rename(w.name+".part", w.name, done) })
 	}
 	if err != nil {
 		return err
@@ -125,13 +125,22 @@ func Read(r io.Reader, visit func(Head, batch.Batch) error) error {
 		}
 		length := binary.BigEndian.Uint32(prefix[prefixBytes-4:])
 		if length == 0 {
-			break
+			return readPadding(io.MultiReader(bytes.NewReader(prefix), r))
 		}
 		b := batch.Batch(append(prefix, make([]byte, min(length, batchBytesMax))...))
 		if _, err := io.ReadFull(r, b[prefixBytes:]); err != nil || !b.Intact() {
 			return errDamaged
 		}
 		err = visit(head, b)
+	}
+	return err
+}
+
+// readPadding tells the file's end from a stretch of it that has been zeroed.
+func readPadding(r io.Reader) error {
+	rest, err := io.ReadAll(io.LimitReader(r, prefixBytes+env.BlockBytes))
+	if err == nil && (len(rest) == prefixBytes+env.BlockBytes || len(bytes.TrimLeft(rest, "\x00")) > 0) {
+		return errDamaged
 	}
 	return err
 }
