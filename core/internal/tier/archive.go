@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +28,8 @@ var (
 	markArchived = cover.New("archiver: records are copied into the tier")
 	markMissed   = cover.New("archiver: the source has deleted what was not yet copied")
 )
+
+var errCreatedAnew = errors.New("it has been deleted and created anew there: archive that under another name")
 
 // archiver copies topics of other clusters straight into the tier. It keeps nothing: each object
 // goes on from the catalog's end, which refuses any other, so a crash can neither skip nor repeat.
@@ -64,25 +67,33 @@ func (a *archiver) run(t *env.Task) {
 	for clock := a.env.Clock; a.err == nil; {
 		a.builder, a.extents = object.NewBuilder(nil), map[meta.Key]*meta.Extent{}
 		// An object is sent when it is full, when the interval is over, or when the sources have no more.
-		for due, more := clock.Now().Add(a.Interval), true; a.err == nil && clock.Now() < due && a.builder.Bytes() < a.objectBytes*3/4; {
+		for due := clock.Now().Add(a.Interval); a.err == nil && clock.Now() < due && a.builder.Bytes() < a.objectBytes*3/4; {
 			began := clock.Now()
-			if more = a.pull(t); !more && a.builder.Plain() >= a.objectBytes/8 {
+			if a.pull(t) {
+				continue
+			}
+			if a.builder.Plain() >= a.objectBytes/8 {
 				break
 			}
-			if !more {
-				t.Sleep(clock, idlePause-clock.Now().Sub(began))
-			}
+			t.Sleep(clock, idlePause-clock.Now().Sub(began))
 		}
 		if err := a.commit(t); err != nil {
 			a.env.Log.Debug("an archived object was not committed, and will be made again", "cause", err)
 			clear(a.next)
 		}
+		state := a.Master.State()
+		maps.DeleteFunc(a.sources, func(id meta.TopicID, _ *archived) bool { return state.Topic(id) == nil })
+		maps.DeleteFunc(a.next, func(key meta.Key, _ meta.Offset) bool { return state.Topic(key.Topic) == nil })
 	}
+}
+
+func (a *archiver) topics() []*meta.Topic {
+	return slices.DeleteFunc(slices.Clone(a.Master.State().Topics), func(topic *meta.Topic) bool { return !topic.Archived() })
 }
 
 // pull takes one fetch from each topic, as far as the object has room. It reports whether any had records.
 func (a *archiver) pull(t *env.Task) (more bool) {
-	topics := slices.DeleteFunc(slices.Clone(a.Master.State().Topics), func(topic *meta.Topic) bool { return !topic.Archived() })
+	topics := a.topics()
 	if len(topics) > fetchersMax {
 		first := int(a.env.Rand.Uint64() % uint64(len(topics)))
 		topics = slices.Concat(topics[first:], topics[:first])
@@ -115,18 +126,20 @@ func (a *archiver) fetch(t *env.Task, topic *meta.Topic, bytesMax int) (results 
 	var from []env.UpstreamPosition
 	for at, placement := range topic.Partitions {
 		if key := (meta.Key{Topic: topic.ID, Index: meta.Index(at)}); a.Master.State().ArchiverOf(key) == a.Node {
-			from = append(from, env.UpstreamPosition{Partition: int32(at), Offset: int64(max(a.next[key], placement.FirstKept(placement.Tier.End)))})
+			from = append(from, env.UpstreamPosition{Partition: int32(at), Offset: int64(placement.FirstKept(max(a.next[key], placement.Tier.End)))})
 		}
 	}
 	if len(from) == 0 || a.env.Clock.Now() < known.retryAt {
 		return nil
 	}
-	source := strings.TrimSpace(topic.Config[meta.ArchiveSourceSetting])
-	name := cmp.Or(strings.TrimSpace(topic.Config[meta.ArchiveTopicSetting]), topic.Name)
+	source, name := sourceOf(topic)
 	known.turn = (known.turn + 1) % len(from)
 	from = slices.Concat(from[known.turn:], from[:known.turn])
 	var found []env.UpstreamRecords
-	err := a.describe(t, topic, known, source, name)
+	var err error
+	if known.describedAt == 0 || a.env.Clock.Now().Sub(known.describedAt) >= describePeriod {
+		err = a.describe(t, topic, known)
+	}
 	if err == nil {
 		found, err = env.Await(t, func(done func([]env.UpstreamRecords, error)) { a.upstreams.Fetch(source, name, from, bytesMax, done) })
 	}
@@ -147,22 +160,46 @@ func (a *archiver) fetch(t *env.Task, topic *meta.Topic, bytesMax int) (results 
 	return results
 }
 
+func sourceOf(topic *meta.Topic) (source, name string) {
+	return strings.TrimSpace(topic.Config[meta.ArchiveSourceSetting]), cmp.Or(strings.TrimSpace(topic.Config[meta.ArchiveTopicSetting]), topic.Name)
+}
+
 // describe refuses a topic that has been created anew, and follows one that has grown.
-func (a *archiver) describe(t *env.Task, topic *meta.Topic, known *archived, source, name string) error {
-	if known.describedAt != 0 && a.env.Clock.Now().Sub(known.describedAt) < describePeriod {
-		return nil
-	}
+func (a *archiver) describe(t *env.Task, topic *meta.Topic, known *archived) error {
+	source, name := sourceOf(topic)
 	found, err := env.Await(t, func(done func(env.UpstreamTopic, error)) { a.upstreams.Describe(source, name, done) })
 	switch {
 	case err != nil:
 		return err
 	case known.id != [16]byte{} && found.ID != known.id:
-		return errors.New("it has been deleted and created anew there: archive that under another name")
-	case len(found.Partitions) > len(topic.Partitions):
+		known.describedAt = 0
+		return errCreatedAnew
+	}
+	if known.id = found.ID; len(found.Partitions) > len(topic.Partitions) {
 		return a.propose(t, meta.Command{AddPartitions: &meta.AddPartitions{Topic: topic.ID, Total: len(found.Partitions)}})
 	}
-	known.id, known.describedAt = found.ID, a.env.Clock.Now()
+	known.describedAt = a.env.Clock.Now()
 	return nil
+}
+
+// confirm asks whether the object's records are still those of the same topics, since a fetch goes
+// by name. A source that does not answer holds nothing up.
+func (a *archiver) confirm(t *env.Task) (err error) {
+	fetchedFrom := map[meta.TopicID]bool{}
+	for _, key := range slices.SortedFunc(maps.Keys(a.extents), meta.Key.Compare) {
+		fetchedFrom[key.Topic] = true
+	}
+	topics := slices.DeleteFunc(a.topics(), func(topic *meta.Topic) bool { return !fetchedFrom[topic.ID] })
+	for some := range slices.Chunk(topics, fetchersMax) {
+		together(t, a.env.Tasks, len(some), func(t *env.Task) {
+			topic := some[0]
+			some = some[1:]
+			if errors.Is(a.describe(t, topic, a.sources[topic.ID]), errCreatedAnew) {
+				err = errCreatedAnew
+			}
+		})
+	}
+	return err
 }
 
 func (a *archiver) note(topic *meta.Topic, known *archived, err error) {
@@ -186,8 +223,9 @@ func (a *archiver) skip(t *env.Task, key meta.Key, from, start meta.Offset) erro
 		return a.propose(t, meta.Command{Trim: []meta.Mark{{Key: key, Offset: start}}})
 	}
 	markMissed.Hit()
-	now := a.wall()
-	return a.propose(t, meta.Command{Report: []meta.Loss{{Key: key, Offsets: meta.Range{First: from, Last: start - 1}, Cause: meta.Missed,
+	// The gap takes in any hole before it, in which a reader would otherwise wait for ever.
+	now, gap := a.wall(), meta.Range{First: placement.Tier.End, Last: start - 1}
+	return a.propose(t, meta.Command{Report: []meta.Loss{{Key: key, Offsets: gap, Cause: meta.Missed,
 		RecordsMax: int64(start - from), From: min(max(placement.Tier.Time, 0), now), To: now}}})
 }
 
@@ -212,7 +250,7 @@ func (a *archiver) add(t *env.Task, f fetched) (more bool) {
 			run.Add(b, step)
 		} else if b.End() > run.From.End {
 			delete(a.next, f.key)
-			return true
+			return false
 		}
 	}
 	if a.next[f.key] = meta.Offset(f.records.Next); len(run.Batches) > 0 {
@@ -225,6 +263,9 @@ func (a *archiver) add(t *env.Task, f fetched) (more bool) {
 func (a *archiver) commit(t *env.Task) error {
 	if a.builder.Blocks() == 0 {
 		return nil
+	}
+	if err := a.confirm(t); err != nil {
+		return err
 	}
 	var made object.Object
 	id := a.newID()
