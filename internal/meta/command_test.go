@@ -101,27 +101,36 @@ func mustApply(t require.TestingT, s *State, c Command) {
 
 func TestASnapshotAndTheCommandsAfterItGiveTheSameState(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s, _ := running(t)
-		for range 30 {
-			before, command := s.Encode(), dice{t, s}.command()
-			twin, err := DecodeState(before)
-			require.NoError(t, err)
+		s, _ := clustered(t)
+		var twin *State
+		var err error
+		for step, before := 0, s.Encode(); step < 40; step++ {
+			command := dice{t, s}.anyCommand()
+			if step%4 == 0 {
+				twin, err = DecodeState(before)
+				require.NoError(t, err)
+			}
 			logged, err := DecodeCommand(command.Encode())
 			require.NoError(t, err)
 			_, twinErr := twin.Apply(logged)
-			if _, err = s.Apply(command); err != nil {
-				require.Equal(t, string(before), string(s.Encode()), "a refused command changes nothing")
+			_, err = s.Apply(command)
+			after := s.Encode()
+			if err != nil {
+				require.Equal(t, before, after, "a refused command changes nothing")
 			}
 			require.Equal(t, err, twinErr)
-			require.Equal(t, string(s.Encode()), string(twin.Encode()))
+			require.Equal(t, after, twin.Encode())
+			before = after
 		}
 
 		s.Restore(0)
-		mustApply(t, s, Command{Register: &Register{Broker: Broker{ID: 1}, Stores: []StoreID{3}}})
+		mustApply(t, s, Command{Register: &Register{Broker: Broker{ID: 1}, Stores: []StoreID{9}}})
 		for _, topic := range s.Topics {
 			for _, p := range topic.Partitions {
-				require.EqualValues(t, 3, s.Store(p.Store).Directory)
-				require.Equal(t, p.Current().Resume, p.FirstKept(p.Tier.End), "all beyond the tier is in the ledger")
+				require.EqualValues(t, 9, s.Store(p.Store).Directory)
+				if !topic.Archived() {
+					require.Equal(t, p.Current().Resume, p.FirstKept(p.Tier.End), "all beyond the tier is in the ledger")
+				}
 			}
 		}
 	})
@@ -137,6 +146,7 @@ func TestNewerMetadataIsRefused(t *testing.T) {
 func FuzzDecodeCommand(f *testing.F) {
 	_, key := running(f)
 	f.Add(Command{Upload: &Upload{Extents: Extents{{Key: key, To: Totals{End: 1}, Records: 1}}}}.Encode())
+	f.Add(Command{Join: &Join{Node: 1, Home: 1, Session: Session{Boot: 1}}, Fail: &Fail{Node: 1}, Remove: &Remove{Node: 1}}.Encode())
 	f.Add(Command{Drain: &Drain{Directory: 1}}.Encode())
 	f.Add(Command{Report: []Loss{{Key: key, Offsets: Range{2, 3}}}}.Encode())
 	f.Add(Command{Rearrange: &Rearrange{Remove: []ObjectID{{}}}}.Encode())

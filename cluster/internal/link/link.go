@@ -108,12 +108,14 @@ func (l *Link) To(node meta.NodeID) *Path {
 		return l.self
 	}
 	p, address, now := l.dialled[node], l.config.Address(node), l.env.Clock.Now()
-	if p != nil && !p.closed && (p.address != address || p.waiting != 0 && now.Sub(p.waiting) > silenceMax) {
+	switch {
+	case p == nil:
+	case !p.closed && (p.address != address || p.waiting != 0 && now.Sub(p.waiting) > silenceMax):
 		markSilent.Hit()
 		p.close()
-	} else if p != nil && !p.closed {
+	case !p.closed:
 		return p
-	} else if p != nil && now.Sub(p.ended) < dialPause {
+	case now.Sub(p.ended) < dialPause:
 		return nil
 	}
 	if address == "" || l.closed {
