@@ -23,6 +23,8 @@ type Crowd struct {
 	brokers []string
 	// epochs has the highest leader epoch that any client has seen of each partition.
 	epochs map[*check.Partition]int32
+	// archive is the copy of another cluster's topic, which only the archivist uses. It may be nil.
+	archive *check.Topic
 	// auditing means that every node has had the time to learn of every change.
 	auditing bool
 	// Hosts are those that the clients run on.
@@ -58,6 +60,9 @@ func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks, 
 	}
 	if m.Workload.Mob {
 		c.spawn("mob", beMob)
+	}
+	if c.clustered() && m.Cluster.Archive {
+		c.spawn("archivist", beArchivist)
 	}
 	return c
 }
@@ -145,6 +150,9 @@ func (c *Crowd) partitions() (all []*check.Partition) {
 }
 
 func (c *Crowd) partition(topic string, index int32) *check.Partition {
+	if c.archive != nil && topic == c.archive.Name {
+		return c.archive.Partitions[index]
+	}
 	for _, known := range c.history.Topics {
 		if known.Name == topic && int(index) < len(known.Partitions) {
 			return known.Partitions[index]

@@ -198,7 +198,9 @@ func (f *Fleet) readStranded() {
 					continue
 				}
 				err := core.ReadStranded(bytes.NewReader(disk.ReadFile(file.Name)), func(topic string, record core.Record) error {
-					f.History.Stranded(topic, record)
+					if topic != client.ArchiveName {
+						f.History.Stranded(topic, record)
+					}
 					return nil
 				})
 				if err != nil {
