@@ -49,16 +49,16 @@ const (
 // DrawCluster makes the mix of a cluster. It leaves damage to disks to the seeds of a single node.
 func DrawCluster(source *rand.Rand) Mix {
 	r, m := Dice{source}, Draw(source)
-	m.Storm, m.Node.MemoryBytes = r.Duration(20*time.Second, 70*time.Second), max(m.Node.MemoryBytes, 8*units.MiB)
+	m.Storm, m.Node.MemoryBytes = r.Duration(20*time.Second, 60*time.Second), max(m.Node.MemoryBytes, 8*units.MiB)
 	for i := range m.Disks {
 		m.Disks[i].RAID, m.Disks[i].Cache = world.RAID{}, world.DiskConfig{}.Cache
 	}
 	w := &m.Workload
-	w.Rude, w.Mob, w.Linger, w.Tiered, w.Batches = false, false, false, OneOf(r, 0, 0.3, 0.6), min(w.Batches, 400)
+	w.Rude, w.Mob, w.Linger, w.Tiered, w.Batches = false, false, false, OneOf(r, 0, 0.3, 0.6), min(w.Batches, 300)
 	w.Partitions, w.Members = max(w.Partitions, 3), OneOf(r, 0, 1, 3)
 	m.Tier = Tier{Remote: true, Bucket: m.Tier.Bucket}
 
-	c := &Cluster{Masters: OneOf(r, 1, 3, 3, 3, 3, 5), Count: r.Size(4, 20), Spare: r.Chance(0.15), Archive: r.Chance(0.25)}
+	c := &Cluster{Masters: OneOf(r, 1, 3, 3, 3, 3, 5), Count: 4 + r.IntN(20), Spare: r.Chance(0.15), Archive: r.Chance(0.25)}
 	c.Roles = drawRoles(r, c)
 	if r.Chance(0.12) {
 		c.GrowsAt = m.Storm / 4

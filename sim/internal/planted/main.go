@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,13 +25,20 @@ import (
 
 const seedsMax = 200
 
+// clusterPrefix begins the names of the bugs that are hunted with cluster seeds.
+const clusterPrefix = "cluster-"
+
 func main() {
 	hunting := flag.Bool("hunt", false, "run the seeds on this very build, and print the first that fails")
+	clustered := flag.Bool("cluster", false, "with -hunt, run cluster seeds")
 	flag.Parse()
 	var err error
-	if *hunting {
-		err = hunt()
-	} else {
+	switch {
+	case *hunting && *clustered:
+		err = hunt(sim.RunCluster)
+	case *hunting:
+		err = hunt(sim.Run)
+	default:
 		err = tryAll(flag.Args())
 	}
 	if err != nil {
@@ -40,10 +48,10 @@ func main() {
 }
 
 // hunt prints nothing if every seed passes.
-func hunt() error {
+func hunt(play func(uint64, io.Writer) sim.Result) error {
 	debug.SetGCPercent(800)
 	for seed := uint64(1); seed <= seedsMax; seed++ {
-		if result := sim.Run(seed, nil); !result.OK {
+		if result := play(seed, nil); !result.OK {
 			return json.NewEncoder(os.Stdout).Encode(result)
 		}
 	}
@@ -59,8 +67,11 @@ func tryAll(names []string) error {
 	if len(bugs) < len(names) {
 		return fmt.Errorf("not all of %v are in bugs/", names)
 	}
-	// The first has no edits. If a seed failed without a bug, the others would show nothing.
-	bugs = slices.Insert(bugs, 0, bug{name: "none"})
+	// The controls have no edits. If a seed failed without a bug, the others would show nothing.
+	controls := slices.DeleteFunc([]bug{{name: "none"}, {name: clusterPrefix + "none"}}, func(control bug) bool {
+		return !slices.ContainsFunc(bugs, func(b bug) bool { return b.isClustered() == control.isClustered() })
+	})
+	bugs = slices.Concat(controls, bugs)
 	results := make([]sim.Result, len(bugs))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -76,11 +87,15 @@ func tryAll(names []string) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if !results[0].OK {
-		return fmt.Errorf("seed %d fails with no bug planted: %s", results[0].Seed, results[0].Violations[0])
+	for i, control := range controls {
+		if !results[i].OK {
+			return fmt.Errorf("%s: seed %d fails with no bug planted: %s", control.name, results[i].Seed, results[i].Violations[0])
+		}
 	}
-	return report(bugs[1:], results[1:])
+	return report(bugs[len(controls):], results[len(controls):])
 }
+
+func (b bug) isClustered() bool { return strings.HasPrefix(b.name, clusterPrefix) }
 
 func try(b bug) (sim.Result, error) {
 	folder, err := os.MkdirTemp("", "planted")
@@ -96,7 +111,7 @@ func try(b bug) (sim.Result, error) {
 	if output, err := exec.Command("go", "build", "-overlay", overlay, "-ldflags=-w", "-o", binary, "./sim/internal/planted").CombinedOutput(); err != nil {
 		return sim.Result{}, fmt.Errorf("build: %w\n%s", err, output)
 	}
-	output, err := exec.Command(binary, "-hunt").Output()
+	output, err := exec.Command(binary, "-hunt", fmt.Sprint("-cluster=", b.isClustered())).Output()
 	result := sim.Result{OK: true}
 	if err != nil || len(bytes.TrimSpace(output)) == 0 {
 		return result, err
