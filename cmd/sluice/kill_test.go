@@ -21,25 +21,32 @@ const loadPartitions = 4
 
 // load is an idempotent producer that numbers the records of each partition from zero.
 type load struct {
-	t            testing.TB
-	topic        string
-	client       *kgo.Client
-	stopped      atomic.Bool
-	sending      sync.WaitGroup
-	acknowledged atomic.Int64
+	t                  testing.TB
+	topic              string
+	client             *kgo.Client
+	stopped            atomic.Bool
+	sending            sync.WaitGroup
+	sent, acknowledged atomic.Int64
 	// offsets has, for each partition, the offset that each record was acknowledged at.
 	offsets [loadPartitions][]int64
 }
 
 func numbered(number int) []byte { return fmt.Appendf(nil, "%0100d", number) }
 
-func startLoad(b *broker, topic string) *load {
+func startLoad(b *broker, topic string) *load { return startPacedLoad(b, topic, 0) }
+
+// startPacedLoad pauses after each record for every partition, to leave the processors to others.
+func startPacedLoad(b *broker, topic string, pause time.Duration) *load {
 	l := &load{t: b.t, topic: topic, client: b.client(kgo.DefaultProduceTopic(topic), kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.MaxBufferedRecords(200),
 		kgo.ProducerBatchMaxBytes(1024), kgo.StopProducerOnDataLossDetected())}
 	l.sending.Go(func() {
 		for i := 0; !l.stopped.Load(); i++ {
+			l.sent.Add(1)
 			l.client.Produce(context.Background(), &kgo.Record{Partition: int32(i % loadPartitions), Value: numbered(i / loadPartitions)}, l.settle)
+			if i%loadPartitions == loadPartitions-1 {
+				time.Sleep(pause)
+			}
 		}
 	})
 	b.t.Cleanup(func() {

@@ -25,7 +25,7 @@ import (
 	"github.com/sluice/sluice/internal/units"
 )
 
-var scale = flag.Float64("scale", 1, "multiplies the sizes and durations of the tier's benchmarks")
+var scale = flag.Float64("scale", 1, "multiplies the sizes and durations of the benchmarks")
 
 func scaled[N ~int64](amount N) N { return N(float64(amount) * *scale) }
 
@@ -110,6 +110,12 @@ func (b *broker) send(client *kgo.Client, topic string, partition int64, value [
 
 // fill sends as fast as the broker takes it, and waits until the tier has it all.
 func (h *history) fill(bytes int64) {
+	h.extend(bytes)
+	h.admin("tier", "flush")
+}
+
+// extend sends until the topic has that many bytes in all.
+func (h *history) extend(bytes int64) {
 	client := h.sender()
 	for ; h.bytes < bytes && !h.t.Failed(); h.records++ {
 		value := h.values.at(h.records / h.partitions)
@@ -117,7 +123,6 @@ func (h *history) fill(bytes int64) {
 		h.bytes += int64(len(value))
 	}
 	require.NoError(h.t, client.Flush(patiently(h.t)))
-	h.admin("tier", "flush")
 }
 
 // awaitEviction returns once a replay would be served by the tier.

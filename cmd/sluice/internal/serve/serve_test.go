@@ -60,6 +60,28 @@ func TestFileIsReadAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestRolesAndMastersAreAStringOrAnArray(t *testing.T) {
+	check := func(arguments ...string) {
+		config, err := resolved(append(arguments, "--tier", "file:///mnt/tier")...)
+		require.NoError(t, err)
+		require.Equal(t, "master,history", config.Roles.String())
+		require.Equal(t, "1@a:9744,2@b:9744", config.Masters.String())
+	}
+	check("--config", saved(t, "roles = 'master, history'\nmasters = '1@a:9744,2@b:9744'"))
+	check("--config", saved(t, "roles = ['master', 'history']\nmasters = ['1@a:9744', '2@b:9744']"))
+	t.Setenv("SLUICE_ROLES", "master,history")
+	t.Setenv("SLUICE_MASTERS", "1@a:9744, 2@b:9744")
+	check("--config", saved(t, "roles = ['broker']\nmasters = ['1@c:9744']"))
+}
+
+func TestTrialNodesTakeTheNextPorts(t *testing.T) {
+	addresses, err := portsFrom("127.0.0.1:9092")
+	require.NoError(t, err)
+	require.Equal(t, []string{"127.0.0.1:9092", "127.0.0.1:9093", "127.0.0.1:9094"}, addresses)
+	_, err = portsFrom("127.0.0.1:65535")
+	require.ErrorContains(t, err, "three ports")
+}
+
 func TestMistakeInAFileIsNamed(t *testing.T) {
 	for text, reason := range map[string]string{
 		"memroy = '1GiB'":                  `"memroy" is not a setting: the nearest is memory`,
