@@ -144,8 +144,7 @@ func (p *promotion) promote(command *cobra.Command) error {
 		return err
 	}
 	return p.ask(ctx, func(ctx context.Context) error {
-		answers, err := p.admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Op: kadm.DeleteConfig, Name: meta.ArchiveSourceSetting},
-			{Op: kadm.SetConfig, Name: meta.ArchiveTopicSetting, Value: &p.source.topic}}, p.result.Topic)
+		answers, err := p.admin.AlterTopicConfigs(ctx, []kadm.AlterConfig{{Op: kadm.DeleteConfig, Name: meta.ArchiveSourceSetting}}, p.result.Topic)
 		for _, answer := range answers {
 			err = cmp.Or(err, aTopic.refused(answer.Name, answer.Err, answer.ErrMessage))
 		}
