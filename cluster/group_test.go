@@ -68,3 +68,18 @@ func TestAFirstCommitAndAResetWaitForTheTier(t *testing.T) {
 		n.postCommit("billing", offset+1).committed()
 	}
 }
+
+func TestTheOnlyBrokerOnABlankDiskTakesItsGroupsFromTheTier(t *testing.T) {
+	s, master, b := newBrokers(t, 1)
+	n := b[0]
+	n.create("orders", 1)
+	n.produce(orders, "read")
+	n.postCommit("billing", 1).committed()
+	s.do(n.FlushTier)
+	n.kill()
+	n.replaceDisk()
+	n.config.Rejoin = true
+	n.start()
+	require.EqualValues(t, 1, n.offsetOf("billing"))
+	require.Len(t, master.lost("groups_rewound"), 1)
+}

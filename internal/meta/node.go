@@ -310,6 +310,13 @@ func (s *State) retire(node *Broker, now Timestamp) {
 	})
 	s.indexStores()
 	s.spreadGroups(now)
+	// With no other broker to take them, the node itself must begin from the tier's copy if it returns.
+	for at, owner := range s.GroupOwners {
+		if owner == node.ID {
+			s.rewindGroups(Index(at), now)
+			s.giveGroups(Index(at), owner)
+		}
+	}
 }
 
 // Tune changes settings of one broker, or with no node of all. An empty value removes one.
