@@ -129,8 +129,16 @@ func isAfter(a, b batch.Sequence) bool {
 	return ahead > 0 && ahead < 1<<30
 }
 
-// Refuse notes that b was refused for a passing cause. See Refusals.
-func (s *Set) Refuse(b batch.Batch) { s.refusals.Add(TurnOf(b)) }
+// Refuse notes that b was refused for a passing cause. See Refusals. A retry of what is already
+// stored leaves no hole, and nothing would ever end its refusal.
+func (s *Set) Refuse(b batch.Batch) {
+	if at, known := s.find(b.Producer()); known {
+		if p := s.states[at]; p.epoch == b.ProducerEpoch() && !isAfter(b.Sequence(), p.recent[len(p.recent)-1].sequence) {
+			return
+		}
+	}
+	s.refusals.Add(TurnOf(b))
+}
 
 // Record notes a batch that has its offsets.
 func (s *Set) Record(b batch.Batch, now meta.Timestamp) {

@@ -68,6 +68,14 @@ func TestLastFiveBatchesAreRecognised(t *testing.T) {
 	}
 }
 
+func TestARefusedRetryOfAStoredBatchHoldsNothingBack(t *testing.T) {
+	p := partition{t: t}
+	p.appends(pair(1, 0, 0))
+	p.Refuse(pair(1, 0, 0))
+	p.recognises(pair(1, 0, 0), 0)
+	p.appends(pair(1, 0, 2))
+}
+
 func TestProducerWithoutAnIDIsNotTracked(t *testing.T) {
 	p := partition{t: t}
 	p.Refuse(pair(-1, -1, -1))
