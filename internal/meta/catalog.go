@@ -41,7 +41,7 @@ var Shared TopicID
 // Chain is the objects of one topic, or the shared ones.
 type Chain struct {
 	Topic TopicID `json:"topic"`
-	// Entries is roughly oldest first. It is replaced and never changed, so a search may keep it.
+	// Entries is roughly oldest first. It is only added to or replaced, so a search may keep it.
 	Entries []Entry `json:"entries,omitempty"`
 	// Patches repeat blocks that were found damaged, and are searched first, the latest before all.
 	Patches []Entry `json:"patches,omitempty"`

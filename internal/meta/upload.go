@@ -140,7 +140,7 @@ func (s *State) upload(u Upload, by NodeID) error {
 			}
 		}
 	}
-	s.Catalog.change(u.Chain, func(chain *Chain) { chain.Entries = append(slices.Clip(chain.Entries), u.Entry) })
+	s.Catalog.change(u.Chain, func(chain *Chain) { chain.Entries = append(chain.Entries, u.Entry) })
 	for _, name := range u.Dictionaries {
 		chain := s.Catalog.Chain(name.Chain)
 		if at := chain.placeOfDictionary(name.ID); at >= 0 && at < len(chain.Dictionaries)-1 {

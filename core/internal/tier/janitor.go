@@ -22,14 +22,18 @@ const (
 // fan is how many entries make a page, and how many small objects a merge.
 const fan = 8
 
+// brokersPerMerger is how many brokers' uploads one of them merges.
+const brokersPerMerger = 16
+
 var (
 	markFolded   = cover.New("tier: entries are folded into a page")
 	markUnfolded = cover.New("tier: a page is opened again for what has expired")
 	markDropped  = cover.New("tier: an expired object is dropped")
 )
 
-// janitor removes and replaces entries of the catalog, on the broker with the lowest id. If two
-// overlap for a moment, the catalog refuses the second change to any entry.
+// janitor removes and replaces entries of the catalog, on the broker with the lowest id. In a large
+// cluster the next few share the merging. If two overlap for a moment, the catalog refuses the
+// second change to any entry.
 type janitor struct {
 	*Tier
 	// judged has, for each entry that was looked at, how far expiry had come then.
@@ -51,17 +55,25 @@ func (j *janitor) run(t *env.Task) {
 	j.judged, j.unmergeable = map[meta.ObjectID]expiry{}, map[meta.ObjectID]bool{}
 	for pass := 1; j.err == nil; pass++ {
 		t.Sleep(j.env.Clock, j.Interval)
-		if brokers := j.Master.State().Serving(meta.BrokerRole); len(brokers) == 0 || brokers[0].ID != j.Node {
-			continue
-		}
-		err := j.tidy(t, pass%sharedEvery == 0)
-		if err == nil && pass%sweepEvery == firstSweep {
-			err = j.sweep(t)
+		var err error
+		switch rank, mergers := j.rank(); {
+		case rank == 0:
+			if err = j.tidy(t, pass%sharedEvery == 0); err == nil && pass%sweepEvery == firstSweep {
+				err = j.sweep(t)
+			}
+		case rank > 0 && rank < mergers:
+			err = j.mergeSmall(t)
 		}
 		if err != nil && j.err == nil {
 			j.env.Log.Debug("the upkeep of the tier is held up", "cause", err)
 		}
 	}
+}
+
+// rank gives this broker's place among those that serve, or -1, and how many of them merge.
+func (j *janitor) rank() (rank, mergers int) {
+	brokers := j.Master.State().Serving(meta.BrokerRole)
+	return slices.IndexFunc(brokers, func(b *meta.Broker) bool { return b.ID == j.Node }), 1 + max(0, len(brokers)-1)/brokersPerMerger
 }
 
 func (j *janitor) tidy(t *env.Task, expireShared bool) (err error) {

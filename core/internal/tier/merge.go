@@ -34,8 +34,12 @@ func (j *janitor) isMergeable(entry meta.Entry) bool {
 // mergeSmall merges objects that have been merged equally often, so that a block is written only
 // a few times however long it takes to find company. After a day it is split off all the same.
 func (j *janitor) mergeSmall(t *env.Task) error {
-	for {
-		small := slices.DeleteFunc(slices.Clone(j.catalog().Chain(meta.Shared).Entries), func(e meta.Entry) bool { return !j.isMergeable(e) })
+	// A backlog must not keep the janitor from its other work.
+	for deadline := j.env.Clock.Now().Add(time.Minute); j.env.Clock.Now() < deadline; {
+		rank, mergers := j.rank()
+		small := slices.DeleteFunc(slices.Clone(j.catalog().Chain(meta.Shared).Entries), func(e meta.Entry) bool {
+			return !j.isMergeable(e) || int(e.ID.Random%uint64(mergers)) != rank
+		})
 		cutoff := j.wall() - meta.Timestamp(splitAfter*j.Interval.Milliseconds())
 		chosen, aged := peersOf(small), false
 		if chosen == nil && j.env.Clock.Now() >= j.splitAt && slices.ContainsFunc(small, func(e meta.Entry) bool { return e.Born < cutoff }) {
@@ -48,6 +52,7 @@ func (j *janitor) mergeSmall(t *env.Task) error {
 			return err
 		}
 	}
+	return nil
 }
 
 func peersOf(small []meta.Entry) []meta.Entry {
