@@ -139,3 +139,18 @@ func TestASourceThatIsCreatedAnewIsNotMixedIn(t *testing.T) {
 	require.Len(t, a.broker.readAll(orders), 1)
 	require.Contains(t, a.log.String(), "created anew")
 }
+
+func TestASourceThatIsCreatedAnewWhileNoArchiverRunsIsNotMixedIn(t *testing.T) {
+	a := newArchive(t, 1, 1)
+	a.add(0)
+	a.expectCopy(0)
+	a.archivers[0].kill()
+	a.source.DeleteTopic("orders")
+	a.source.CreateTopic("orders", 1)
+	a.add(0)
+	a.add(0)
+	a.archivers[0].start()
+	a.pass(5 * time.Second)
+	require.Len(t, a.broker.readAll(orders), 1)
+	require.Contains(t, a.log.String(), "created anew")
+}

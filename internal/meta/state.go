@@ -88,6 +88,8 @@ type Topic struct {
 	Config     map[string]string `json:"config,omitempty"`
 	Partitions []*Partition      `json:"partitions"`
 	Created    Timestamp         `json:"created,omitempty"`
+	// Source is the id that an archived topic has in the other cluster, once that is known.
+	Source TopicID `json:"source,omitzero"`
 }
 
 // Partition returns nil if the topic has no such partition. The topic may be nil.

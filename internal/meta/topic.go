@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
@@ -32,6 +33,8 @@ type Configure struct {
 	Topic  TopicID           `json:"topic"`
 	Remove []string          `json:"remove,omitempty"`
 	Set    map[string]string `json:"set,omitempty"`
+	// Source becomes the topic's, if that has none.
+	Source TopicID `json:"source,omitzero"`
 }
 
 // CheckCreate reports why Apply would refuse c.
@@ -136,7 +139,11 @@ func (s *State) configure(c Configure) error {
 	if topic == nil {
 		return ErrUnknownTopic
 	}
-	topic.Config = c.Applied(topic.Config)
+	source, name := topic.setting(ArchiveSourceSetting), topic.setting(ArchiveTopicSetting)
+	topic.Config, topic.Source = c.Applied(topic.Config), cmp.Or(topic.Source, c.Source)
+	if source != topic.setting(ArchiveSourceSetting) || name != topic.setting(ArchiveTopicSetting) {
+		topic.Source = TopicID{}
+	}
 	s.touch(topic.ID)
 	return nil
 }

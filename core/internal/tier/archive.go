@@ -45,7 +45,6 @@ type archiver struct {
 
 // archived is what is known of one topic's source.
 type archived struct {
-	id          [16]byte
 	describedAt env.Instant
 	retryAt     env.Instant
 	problem     string
@@ -171,11 +170,15 @@ func (a *archiver) describe(t *env.Task, topic *meta.Topic, known *archived) err
 	switch {
 	case err != nil:
 		return err
-	case known.id != [16]byte{} && found.ID != known.id:
+	case topic.Source != meta.TopicID{} && found.ID != topic.Source:
 		known.describedAt = 0
 		return errCreatedAnew
+	case found.ID != topic.Source:
+		if err := a.propose(t, meta.Command{Configure: &meta.Configure{Topic: topic.ID, Source: found.ID}}); err != nil {
+			return err
+		}
 	}
-	if known.id = found.ID; len(found.Partitions) > len(topic.Partitions) {
+	if len(found.Partitions) > len(topic.Partitions) {
 		return a.propose(t, meta.Command{AddPartitions: &meta.AddPartitions{Topic: topic.ID, Total: len(found.Partitions)}})
 	}
 	known.describedAt = a.env.Clock.Now()
