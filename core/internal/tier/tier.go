@@ -56,7 +56,7 @@ type Tier struct {
 	held      int64
 
 	dispatcher
-	groups
+	groups groups
 }
 
 // New returns a tier that can be read. It needs Start to upload.
@@ -87,7 +87,7 @@ func (tier *Tier) Reader() *catalog.Reader { return tier.reader }
 
 // Start uploads the partitions and the groups from now on.
 func (tier *Tier) Start(partitions *partition.Set, coordinator *group.Coordinator) {
-	tier.partitions, tier.coordinator, tier.changed = partitions, coordinator, true
+	tier.partitions, tier.groups.coordinator, tier.groups.changed = partitions, coordinator, true
 	coordinator.UseTier(tier)
 	tier.env.Tasks.Go(tier.takeGroups)
 	tier.env.Tasks.Go(tier.giveGroups)
