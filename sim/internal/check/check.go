@@ -101,6 +101,7 @@ const (
 	DamagedRestore Fault = "restore after damage to an object"
 	Silence        Fault = "a node of a cluster is cut off, or cannot hand over"
 	GivenUp        Fault = "the operator gives up a disk"
+	Hastened       Fault = "failover of a topic that was altered to durability=tier"
 )
 
 var (
@@ -130,6 +131,7 @@ var waivers = map[Fault][]Check{
 	DamagedRestore: {Committed, Balanced},
 	Silence:        {Moved, Balanced},
 	GivenUp:        {Waited, Dated},
+	Hastened:       {Dated},
 }
 
 // Violation is a broken promise.

@@ -67,7 +67,10 @@ func (h *History) FlushedAll(began time.Duration) {
 }
 
 func (h *History) judgeFailover(p *Partition, entry core.Loss) {
-	if !p.Topic.FailsOver && !slices.ContainsFunc(p.Topic.terms, func(t term) bool { return t.Durability == OnceTiered }) {
+	tiered := func(t term) bool { return t.Durability == OnceTiered }
+	if first := slices.IndexFunc(p.Topic.terms, tiered); first > 0 {
+		h.Struck(Hastened) // An owner that was cut off before the change does not know that it needs a lease.
+	} else if first < 0 && !p.Topic.FailsOver {
 		h.Violate(Waited, "%s was to wait for its disk, and the ledger has %+v", p, entry)
 	}
 	earliest := entry.To.Sub(world.Epoch()) - h.wallAhead
