@@ -16,6 +16,13 @@ type cluster struct {
 	flushes     []flushed
 	// undone describes a commit that was acknowledged and then undone, if any was.
 	undone string
+	missed []missed
+}
+
+// missed is a record of a source that its archive lacks.
+type missed struct {
+	partition *Partition
+	offset    Offset
 }
 
 type flushed struct{ began, ended time.Duration }
@@ -85,8 +92,18 @@ func (h *History) judgeFailover(p *Partition, entry core.Loss) {
 	}
 }
 
-func (h *History) judgeRewinds() {
-	if h.cluster == nil || h.cluster.undone == "" {
+// Missed notes that an archive lacks a record, which is right only if its source has deleted that.
+func (h *History) Missed(p *Partition, offset Offset) {
+	h.cluster.missed = append(h.cluster.missed, missed{p, offset})
+}
+
+func (h *History) judgeCluster() {
+	for _, m := range h.cluster.missed {
+		if m.offset >= m.partition.trimmed || !h.covered(m.partition, span{m.offset, m.offset + 1}) {
+			h.Violate(Copied, "%s lacks offset %d, which its source still has or the ledger does not", m.partition, m.offset)
+		}
+	}
+	if h.cluster.undone == "" {
 		return
 	}
 	h.Violate(Moved, "%s", h.cluster.undone)

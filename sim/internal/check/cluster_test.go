@@ -52,6 +52,12 @@ var clusterStories = []story{
 		}
 		s.auditCluster()
 	}},
+	{"an archive lacks what its source has", Copied, func(s *tale, wrong bool) {
+		s.failOver(true)
+		s.p.Trimming(choose[Offset](wrong, 5, 6))
+		s.Missed(s.p, 5)
+		s.auditCluster()
+	}},
 	{"a node has another ledger", Reported, func(s *tale, wrong bool) {
 		s.failOver(true)
 		s.LedgerCopy(s.losses)

@@ -29,7 +29,9 @@ func (h *History) Judge() {
 		}
 	}
 	h.judgeCap(shared, h.cap, h.directories)
-	h.judgeRewinds()
+	if h.cluster != nil {
+		h.judgeCluster()
+	}
 	for _, name := range slices.Sorted(maps.Keys(h.groups)) {
 		for _, r := range h.groups[name].rewound {
 			if r.partition.drained && !h.covered(r.partition, span{max(r.first, r.partition.start), r.end}) {

@@ -26,7 +26,9 @@ const archiveSource, archivePartitions = "source:9092", 2
 type archivist struct {
 	admin
 	source *world.Upstream
-	// matched counts the records of each partition that have been found in the archive.
+	// written has all that each partition of the source has held, and matched counts those that
+	// the archive has been compared with.
+	written [archivePartitions][]world.UpstreamRecord
 	matched [archivePartitions]int
 }
 
@@ -65,7 +67,13 @@ func (v *archivist) feed(p *check.Partition) {
 	for i := range records {
 		records[i] = world.UpstreamRecord{Millis: world.Epoch().Add(v.world.Now()).UnixMilli(), Value: fmt.Append(nil, v.r.Uint64())}
 	}
-	v.source.Append(ArchiveName, p.Index, records...)
+	base := v.source.Append(ArchiveName, p.Index, records...)
+	held := v.source.Records(ArchiveName, p.Index)
+	v.written[p.Index] = append(v.written[p.Index], held[len(held)-len(records):]...)
+	if v.matched[p.Index] > 0 && v.r.Chance(0.1) {
+		p.Trimming(base)
+		v.source.Trim(ArchiveName, p.Index, base)
+	}
 	if v.r.Chance(0.2) {
 		v.source.Skip(ArchiveName, p.Index, int64(v.r.Size(1, 100)))
 	}
@@ -73,7 +81,7 @@ func (v *archivist) feed(p *check.Partition) {
 
 func (v *archivist) compareAll() {
 	for _, p := range v.archive.Partitions {
-		for v.matched[p.Index] < len(v.source.Records(ArchiveName, p.Index)) {
+		for v.matched[p.Index] < len(v.written[p.Index]) {
 			if !v.compare(p) {
 				v.backOff()
 			}
@@ -83,7 +91,7 @@ func (v *archivist) compareAll() {
 
 // compare reads on from the last record that matched, and reports whether it found more.
 func (v *archivist) compare(p *check.Partition) (more bool) {
-	wanted, matched := v.source.Records(ArchiveName, p.Index), &v.matched[p.Index]
+	wanted, matched := v.written[p.Index], &v.matched[p.Index]
 	request, from := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopicPartition()
 	if from.Partition, from.PartitionMaxBytes = p.Index, 64*units.KiB; *matched > 0 {
 		from.FetchOffset = wanted[*matched-1].Offset + 1
@@ -107,6 +115,9 @@ func (v *archivist) compare(p *check.Partition) (more bool) {
 			if got.Offset < from.FetchOffset || *matched == len(wanted) {
 				continue
 			}
+			for ; *matched < len(wanted)-1 && wanted[*matched].Offset < got.Offset; *matched++ {
+				v.history.Missed(p, wanted[*matched].Offset)
+			}
 			if want := wanted[*matched]; got.Offset != want.Offset || got.Millis != want.Millis || !bytes.Equal(got.Value, want.Value) {
 				v.history.Violate(check.Copied, "%s has %+v where its source has %+v", p, got, want)
 			}
@@ -128,7 +139,7 @@ func (v *archivist) promote() {
 		for ; !ok; base, ok = v.write(p) {
 			v.backOff()
 		}
-		if slices.ContainsFunc(v.source.Records(ArchiveName, p.Index), func(r world.UpstreamRecord) bool { return r.Offset >= base }) {
+		if slices.ContainsFunc(v.written[p.Index], func(r world.UpstreamRecord) bool { return r.Offset >= base }) {
 			v.history.Violate(check.Copied, "%s was promoted and took a record at %d, which its source has used", p, base)
 		}
 	}
