@@ -118,3 +118,25 @@ func TestALookupByTimeFindsInTheTierWhatTheDiskHasLost(t *testing.T) {
 	s.start()
 	require.EqualValues(t, 1, s.lookUp(orders, times[1]).Offset)
 }
+
+func TestAMergeUnderAColdReadIsNoErrorToTheConsumer(t *testing.T) {
+	s := newStory(t, withRemoteTier, func(s *story) { s.config.ColdBytesPerSecond = 4 })
+	s.create("orders", 1)
+	s.create("others", 1)
+	for _, value := range []string{"first", "second"} {
+		s.produce(orders, acksAll, value)
+		s.flushTier()
+	}
+	s.loseTheArray()
+	require.Equal(t, []string{"first"}, s.values(s.fetchPatiently(orders, 0)))
+
+	request := fetchRequest(1, orders)
+	request.MaxWaitMillis = int32(patience.Milliseconds())
+	waiting := s.send(request) // The rate limit holds its load back.
+	writer := s.connect()
+	for range 8 {
+		writer.produce(place{"others", 0}, acksAll, "more")
+		s.flushTier()
+	}
+	require.Equal(t, []string{"second"}, s.values(waiting.fetched()))
+}

@@ -154,7 +154,7 @@ func (p *Partition) loadFromTier(t *env.Task, at catalog.Location, offset meta.O
 	} else if !errors.Is(err, catalog.ErrMoved) {
 		return batches, err
 	}
-	if err == nil {
+	if err == nil || errors.Is(err, catalog.ErrMoved) {
 		err = cold.ErrAgain
 	}
 	return nil, err
