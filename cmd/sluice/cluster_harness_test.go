@@ -133,8 +133,6 @@ func (n *node) destroy() {
 	require.NoError(n.t, os.RemoveAll(n.directory))
 }
 
-func (n *node) name() string { return fmt.Sprint(n.id) }
-
 // tryAdmin is admin for a command that may fail.
 func (b *broker) tryAdmin(arguments ...string) outcome {
 	b.t.Helper()

@@ -116,6 +116,9 @@ func (o overview) tables() []*terminal.Table {
 	for _, node := range o.fields.Nodes {
 		nodes.Row(node.ID, strings.Join(node.Roles, ","), node.State, node.Address, node.Partitions, node.GroupPartitions, settingsText(node.Settings))
 		for _, d := range node.Directories {
+			if !isRunning(node) {
+				d.State, d.BytesPerSecond = node.State, 0 // The master has only what it last heard.
+			}
 			directories.Row(node.ID, d.Name, d.State, d.Partitions, rounded(d.BytesPerSecond)+"/s")
 		}
 	}

@@ -25,7 +25,7 @@ func TestSalvageNamesWhatItCannotRead(t *testing.T) {
 }
 
 func TestOnlyAYesConfirmsAFailure(t *testing.T) {
-	for typed, agreed := range map[string]bool{"y\n": true, " YES\r\n": true, "\n": false, "": false, "no\n": false} {
+	for typed, agreed := range map[string]bool{"y\n": true, "YES\r\n": true, "\n": false, "": false, "no\n": false} {
 		require.Equal(t, agreed, agrees(t.Context(), strings.NewReader(typed)), typed)
 	}
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// A source counts as stopped if it has not grown for quietMin, nor while the archive caught up.
-const quietMin, archivePoll = 2 * time.Second, 250 * time.Millisecond
+// A source counts as stopped if it has not grown for quietPeriod, nor while the archive caught up.
+const quietPeriod, archivePoll = 2 * time.Second, 250 * time.Millisecond
 
 // promoted is the result of a promotion.
 type promoted struct {
@@ -173,7 +173,7 @@ func (p *promotion) awaitArchive(command *cobra.Command, goal []int64) (ends []i
 				return err
 			}
 			behind.Store(left)
-			if err := p.checkQuiet(ctx, goal); err != nil || left == 0 && (p.force || time.Since(began) >= quietMin) {
+			if err := p.checkQuiet(ctx, goal); err != nil || left == 0 && (p.force || time.Since(began) >= quietPeriod) {
 				return err
 			}
 			if err := sleep(ctx, archivePoll); err != nil {
