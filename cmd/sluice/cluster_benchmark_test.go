@@ -39,7 +39,7 @@ func BenchmarkClusterMasterKilled(b *testing.B) {
 	b.ReportMetric(float64(waiting.failures.Load()+auto.failures.Load()), "client-errors")
 }
 
-// BenchmarkClusterDrain empties a broker whose every partition has a tail that the tier lacks,
+// BenchmarkClusterDrain empties a broker that has history, live traffic and a tail that the tier lacks,
 // switches it off, and checks every record.
 func BenchmarkClusterDrain(b *testing.B) {
 	const partitions = 1000
@@ -47,6 +47,7 @@ func BenchmarkClusterDrain(b *testing.B) {
 	staying := c.nodes[1].broker
 	staying.admin("broker", "drain", "1")
 	h := staying.createHistory(partitions, randomValues(b), 8*units.GiB)
+	h.sticky = max(1, scaled[int64](512))
 	h.fill(scaled[int64](5 * units.GiB))
 	live := startTraffic(staying, "live")
 	staying.admin("broker", "set", "1", "online")

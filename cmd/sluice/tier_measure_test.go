@@ -88,11 +88,13 @@ type history struct {
 	partitions     int64
 	values         values
 	records, bytes int64
+	// sticky is how many records in a row go to one partition.
+	sticky int64
 }
 
 func (b *broker) createHistory(partitions int64, values values, localBytes int64) *history {
 	b.run("topic", "create", "history", "-p", fmt.Sprint(partitions), "--set", fmt.Sprint("local.retention.bytes=", localBytes/partitions))
-	return &history{broker: b, partitions: partitions, values: values}
+	return &history{broker: b, partitions: partitions, values: values, sticky: 1}
 }
 
 func (b *broker) sender(options ...kgo.Opt) *kgo.Client {
@@ -118,8 +120,9 @@ func (h *history) fill(bytes int64) {
 func (h *history) extend(bytes int64) {
 	client := h.sender()
 	for ; h.bytes < bytes && !h.t.Failed(); h.records++ {
-		value := h.values.at(h.records / h.partitions)
-		h.send(client, "history", h.records%h.partitions, value)
+		turn := h.records / h.sticky
+		value := h.values.at(turn/h.partitions*h.sticky + h.records%h.sticky)
+		h.send(client, "history", turn%h.partitions, value)
 		h.bytes += int64(len(value))
 	}
 	require.NoError(h.t, client.Flush(patiently(h.t)))
