@@ -213,9 +213,8 @@ func (tr *traffic) take(ctx context.Context, member *kgo.Client) {
 	if err == nil {
 		err = member.CommitUncommittedOffsets(ctx)
 	}
-	if err != nil && ctx.Err() == nil {
-		tr.failures.Add(1)
-		tr.t.Log("the group reports:", err)
+	if err != nil && ctx.Err() == nil && tr.failures.Add(1) == 1 {
+		tr.t.Log("the group's first error:", err)
 	}
 	fetches.EachRecord(func(r *kgo.Record) {
 		// A group that is rewound reads records again. None may be skipped.
