@@ -19,6 +19,8 @@ const (
 	// beatGrace is more than a heartbeat can be under way.
 	beatGrace   = time.Second
 	repeatPause = 500 * time.Millisecond
+	// A master that has stood still for stallMax listens for as long before it finds anyone silent.
+	stallMax = Lease / 2
 	// Load is recorded only when it has changed by much, and at most each loadPeriod.
 	loadPeriod, loadStepMin = 10 * time.Second, units.MiB
 	// FenceShare is the share of the brokers whose failing directories are fenced, unless it is set.
@@ -42,6 +44,8 @@ type watch struct {
 	// down has since when each data directory has been.
 	down            map[meta.StoreID]env.Instant
 	watchAt, loadAt env.Instant
+	// ticked is the time of the last tick, and woke that of the last one that came after a stall.
+	ticked, woke env.Instant
 }
 
 func newWatch() watch {
@@ -52,6 +56,12 @@ func (l *leader) tick() {
 	now := l.env.Clock.Now()
 	if now.Sub(l.polled) >= pollPeriod {
 		l.poll()
+	}
+	if l.ticked != 0 && now.Sub(l.ticked) > stallMax {
+		l.woke = now
+	}
+	if l.ticked = now; l.woke != 0 && now.Sub(l.woke) < stallMax {
+		return
 	}
 	for _, node := range l.state.Brokers {
 		if node.Alive() && now.Sub(l.lastHeard(node)) > deadAfter && l.observe(node, meta.Offline) {
