@@ -50,3 +50,14 @@ func (b *Bell) Ring(clock env.Clock) {
 	}
 	b.waiters = nil
 }
+
+// RingOne is Ring for the one who has waited longest.
+func (b *Bell) RingOne(clock env.Clock) {
+	for len(b.waiters) > 0 {
+		w := b.waiters[0]
+		if b.waiters = b.waiters[1:]; w.wake != nil {
+			clock.After(0, w.fire)
+			return
+		}
+	}
+}

@@ -141,7 +141,7 @@ func (r *Reader) Decode(t *env.Task, row object.Row, data []byte, dictionary *bl
 	}
 	t.Work(r.env.Workers, func() { batches, err = decoder.Decode(data, dictionary) })
 	r.decoding, r.decoders = r.decoding-1, append(r.decoders, decoder)
-	r.decoded.Ring(r.env.Clock)
+	r.decoded.RingOne(r.env.Clock)
 	if err == nil && (len(batches) == 0 || batches[0].Base() < row.From.End || batches[len(batches)-1].End() != row.To.End) {
 		return nil, block.ErrDamaged
 	}
