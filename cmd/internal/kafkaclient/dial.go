@@ -81,11 +81,12 @@ func Explain(err error, message string) error {
 }
 
 // Persist repeats a request while its error is a code that Kafka calls retriable, as when a
-// new topic or a group's coordinator is still being opened. It returns the last such error if
-// the context ends first.
+// new topic or a group's coordinator is still being opened, or while it cannot connect, as when a
+// cluster still lists a broker that has just stopped. It returns the last such error if the
+// context ends first.
 func Persist(ctx context.Context, request func() error) error {
 	err := request()
-	for kerr.IsRetriable(err) {
+	for kerr.IsRetriable(err) || isUnreachable(err) {
 		select {
 		case <-ctx.Done():
 			return err
@@ -96,4 +97,9 @@ func Persist(ctx context.Context, request func() error) error {
 		}
 	}
 	return err
+}
+
+func isUnreachable(err error) bool {
+	network, found := errors.AsType[*net.OpError](err)
+	return found && network.Op == "dial"
 }
