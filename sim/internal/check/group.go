@@ -40,6 +40,9 @@ func (h *History) Group(name string) *Group {
 	return h.groups[name]
 }
 
+// ZombieMetadata marks the commit of a member that has been replaced.
+const ZombieMetadata = "stale"
+
 // NoOffset is what a group has for a partition before a commit, and after a deletion.
 const NoOffset Offset = -1
 
@@ -58,6 +61,10 @@ func (h *History) Committed(commit *Commit) { commit.ackedAt = h.now() }
 // except one that a later one had certainly replaced by then.
 func (h *History) Resumed(g *Group, p *Partition, offset Offset, metadata string, asked time.Duration) {
 	given := &Commit{partition: p, offset: NoOffset, ackedAt: -1}
+	if metadata == ZombieMetadata && h.cluster != nil {
+		h.Violate(Balanced, "group %s has kept a zombie's commit of %s", g.name, p) // A rewind can make it a member again.
+		return
+	}
 	if offset < 0 {
 		given.ackedAt = h.lastVoided(g, p)
 	} else {

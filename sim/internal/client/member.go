@@ -101,8 +101,8 @@ func (a *actor) granted(what string, code int16) bool {
 	if w := a.mix.Workload; (w.Keeper || w.Mob) && code == kerr.InvalidCommitOffsetSize.Code {
 		return false // They can fill the groups' memory.
 	}
-	if code == kerr.GroupIDNotFound.Code && a.history.Generation() > 0 {
-		return false // The group is younger than the copy that was restored.
+	if code == kerr.GroupIDNotFound.Code && (a.history.Generation() > 0 || a.clustered()) {
+		return false // The group is younger than the copy that a restore or a failover has gone on from.
 	}
 	return a.expect(check.Committed, what, code, passingGroupErrors...)
 }

@@ -24,7 +24,7 @@ func (m *member) haunt() {
 	}
 	p := m.cursors[0].Partition
 	response, _, ok := ask[*kmsg.OffsetCommitResponse](m.actor, &kmsg.OffsetCommitRequest{Version: m.version(7, 9), Group: m.groupName,
-		Generation: m.former.generation, MemberID: m.former.id, InstanceID: m.instance, Topics: []kmsg.OffsetCommitRequestTopic{committing(p, 0, "stale")}})
+		Generation: m.former.generation, MemberID: m.former.id, InstanceID: m.instance, Topics: []kmsg.OffsetCommitRequestTopic{committing(p, 0, check.ZombieMetadata)}})
 	if ok && response.Topics[0].Partitions[0].ErrorCode == 0 && m.former.restores == m.history.Generation() {
 		m.history.Violate(check.Balanced, "group %s took a commit from %+v, who had been replaced by %+v", m.groupName, m.former, m.present)
 	}
