@@ -129,6 +129,7 @@ func (o *operator) giveUp(n *node) {
 		o.separate([]*node{n}, true, true)
 	}
 	o.History.Struck(check.GivenUp)
+	o.shrunk = o.shrunk || n.roles.Has(cluster.MasterRole) // A master that is lost also loses its vote.
 	o.call("the failure of "+n.name, func(via *node, done func(error)) {
 		via.Fail(cluster.Failure{Node: n.id}, false, func(_ []cluster.AtRisk, err error) { done(err) })
 	}, markGivenUp.Hit)
