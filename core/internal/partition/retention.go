@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/index"
 	"github.com/sluice/sluice/core/internal/setting"
+	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -174,6 +175,10 @@ func (s *Set) Trim(t *env.Task, marks []meta.Mark) error {
 		if p := s.opened(mark.Key); p != nil {
 			p.log.shrunk = true
 			p.watchers.Notify(0)
+		}
+		// The master passes over a partition that has gone to another broker meanwhile.
+		if placement := s.master.State().Partition(mark.Key); err == nil && placement != nil && placement.Start < mark.Offset {
+			err = source.ErrClosed
 		}
 	}
 	return err
