@@ -144,8 +144,9 @@ func (f *Fleet) await(promise check.Check, what string, holds func() bool) bool 
 	return true
 }
 
+// finish keeps tidying, since a change of state that timed out may yet be made.
 func (f *Fleet) finish(what string) bool {
-	return f.await(check.Progress, what, func() bool { return len(f.crowd.Busy()) == 0 })
+	return f.await(check.Progress, what, func() bool { return f.operator.tidy() && len(f.crowd.Busy()) == 0 })
 }
 
 // becalm ends the faults, and has the operator undo whatever keeps clients from finishing.
