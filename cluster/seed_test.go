@@ -23,3 +23,18 @@ func TestAMasterThatWasPausedDoesNotBlameTheBrokers(t *testing.T) {
 	s.nodes[1].kill()
 	s.until(func() bool { return s.nodes[0].Overview().Nodes[1].State == "offline" })
 }
+
+func TestABrokerThatStopsWithNobodyToTakeOverUploadsItsTail(t *testing.T) {
+	s, master, brokers := newBrokers(t, 2)
+	brokers[0].create("orders", 1, "failover=auto")
+	owner, other := brokers[0], brokers[1]
+	if owner.owner(orders) != owner {
+		owner, other = other, owner
+	}
+	require.NoError(t, master.set(other, "read-only"))
+	owner.produce(orders, "tail")
+	owner.stop()
+
+	require.NoError(t, master.set(other, "online"))
+	require.Equal(t, []string{"tail"}, other.awaitOwnerOtherThan(owner, orders).readAll(orders))
+}

@@ -190,9 +190,9 @@ func (b *Broker) Drain(t *env.Task, directory string, cancel bool) error {
 }
 
 // Leave hands the groups, and the partitions that would fail over, to the other brokers before a
-// stop, as far as it can by the deadline.
+// stop, as far as it can by the deadline. What must stay is uploaded, since it may yet fail over.
 func (b *Broker) Leave(t *env.Task, deadline env.Instant) {
-	const poll = 10 * time.Millisecond
+	const poll, uploadMax = 10 * time.Millisecond, 2 * time.Second
 	state := b.master.State()
 	if b.tier == nil || !state.Clustered() || b.master.Lapsed() >= 0 {
 		return
@@ -200,6 +200,15 @@ func (b *Broker) Leave(t *env.Task, deadline env.Instant) {
 	left := false
 	b.master.Propose(meta.Command{Leave: b.config.Node}, func(meta.Result, error) { left = true })
 	for b.env.Clock.Now() < deadline && (!left || state.HasRoom() && (b.partitions.Leaving() || slices.Contains(state.GroupOwners, b.config.Node))) {
+		t.Sleep(b.env.Clock, poll)
+	}
+	b.server.Quiesce()
+	flushed := false
+	b.env.Tasks.Go(func(t *env.Task) {
+		_ = b.tier.Flush(t) // The disk still has whatever is left.
+		flushed = true
+	})
+	for deadline = max(deadline, b.env.Clock.Now().Add(uploadMax)); !flushed && b.env.Clock.Now() < deadline; {
 		t.Sleep(b.env.Clock, poll)
 	}
 }
