@@ -25,7 +25,7 @@ func TestAMasterThatWasPausedDoesNotBlameTheBrokers(t *testing.T) {
 }
 
 func TestABrokerThatStopsWithNobodyToTakeOverUploadsItsTail(t *testing.T) {
-	s, master, brokers := newBrokers(t, 2)
+	_, master, brokers := newBrokers(t, 2)
 	brokers[0].create("orders", 1, "failover=auto")
 	owner, other := brokers[0], brokers[1]
 	if owner.owner(orders) != owner {
