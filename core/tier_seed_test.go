@@ -140,3 +140,35 @@ func TestAMergeUnderAColdReadIsNoErrorToTheConsumer(t *testing.T) {
 	}
 	require.Equal(t, []string{"second"}, s.values(waiting.fetched()))
 }
+
+func TestReadingAheadOverSeveralDamagedBlocksFallsBackOnTheDisk(t *testing.T) {
+	s := newStory(t, withRemoteTier, littleMemory, func(s *story) { s.config.ColdLagBytes = 0 })
+	id := s.create(orders.topic, 1)
+	values := s.logLines(orders, "billing", 60)
+	for range 4 {
+		values = append(values, s.objectEach(orders, 1)...)
+		values = append(values, s.logLines(orders, "billing", 2)...)
+	}
+	values = append(values, s.objectEach(orders, 20)...)
+	dictionaries := s.catalog().Chain(id).Dictionaries
+	require.NotEmpty(t, dictionaries)
+	s.bucket.RemoveObject(keyOf(id, dictionaries[0].ID))
+	s.restart()
+	s.serves(orders, values)
+	require.Empty(t, s.node.Losses())
+}
+
+func TestFillingTheCacheFromTheDiskGetsPastDamageThatTheTierMakesGood(t *testing.T) {
+	s := newStory(t, withDefaultTier, func(s *story) {
+		s.cache, s.config.ColdLagBytes = s.machine.AddDisk("cache", world.DiskConfig{}), 0
+	})
+	s.create(orders.topic, 1)
+	values := s.fill(orders, 30)
+	s.flushTier()
+	s.restart()
+	file, offset := s.locate(s.disk, bulk(1))
+	data := s.disk.ReadFile(file)
+	data[offset] ^= 1
+	s.disk.WriteFile(file, data)
+	s.serves(orders, values)
+}

@@ -3,6 +3,7 @@ package partition
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/batch"
@@ -13,6 +14,8 @@ import (
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
 )
+
+const waryFor = 10 * time.Second
 
 var (
 	// errCold is how a local read says that the tier, or the cache directory, is to serve it.
@@ -32,6 +35,8 @@ type doubts struct {
 	local, tier stretch
 	// passing means that the local copy could not be read, which does not yet make it lost.
 	passing bool
+	// wary is until when the local copy is preferred, since damage in the tier seldom comes alone.
+	wary env.Instant
 	// below is the offset under which the local index has holes, so that only the tier can be searched.
 	below meta.Offset
 }
@@ -67,7 +72,7 @@ func (p *Partition) lags(entry index.Entry) bool {
 func (p *Partition) tierPreferred(offset meta.Offset) bool {
 	set := p.log.set
 	return offset < p.placement.Tier.End && !p.doubts.tier.holds(offset) && set.master.State().Catalog.Remote &&
-		set.fence == nil && set.tier.Catalog.Failure() == nil
+		set.env.Clock.Now() >= p.doubts.wary && set.fence == nil && set.tier.Catalog.Failure() == nil
 }
 
 func (p *Partition) readCold(from meta.Offset, limit int, reply *source.Reply) (source.Records, error) {
@@ -93,7 +98,11 @@ func (o origin) Plan(t *env.Task, offset meta.Offset) (*cold.Piece, error) {
 			return nil, nil
 		}
 		if !o.onlyInTier(from) {
-			entries, _, err := o.locate(t, from, o.newPick(from, o.visible, pieceBytesMax, source.NewReply(nil, o.log.set.pieceBytes())))
+			stop := o.visible
+			if bad := o.doubts.local.base; bad > from {
+				stop = min(stop, bad) // A piece that reached into it would fail again and again.
+			}
+			entries, _, err := o.locate(t, from, o.newPick(from, stop, pieceBytesMax, source.NewReply(nil, o.log.set.pieceBytes())))
 			if err != nil || len(entries) == 0 || !o.lags(entries[0]) {
 				return nil, nil // The consumer's own read will deal with it.
 			}
@@ -191,6 +200,7 @@ func (p *Partition) tierDamaged(t *env.Task, wanted meta.Offset, damaged stretch
 		}
 	default:
 		markLocalStands.Hit()
+		p.doubts.wary = set.env.Clock.Now().Add(waryFor)
 		p.mendLater(damaged)
 		return nil
 	}
