@@ -1,6 +1,9 @@
 package env
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
 // Network carries frames: a big-endian 32-bit length, then that many bytes.
 type Network interface {
@@ -9,8 +12,8 @@ type Network interface {
 	Listen(address string, service Service, limits Limits) (Listener, error)
 	// Dial connects to address, a host and a port. It fails if the peer refuses, cannot be
 	// reached or has not answered within limits.Stall. The connection is like an accepted one,
-	// with done in place of Service.Opened, and has the limits to itself; Limits.Connections is
-	// ignored. After a failure the service hears nothing.
+	// with done in place of Service.Opened, and has the limits to itself; Limits.Connections and
+	// Limits.Strangers are ignored. After a failure the service hears nothing.
 	Dial(address string, service Service, limits Limits, done func(Conn, error))
 }
 
@@ -26,8 +29,14 @@ type Listener interface {
 
 // Limits bound what the peers of one listener, or of one Dial, can make a driver hold.
 type Limits struct {
-	// Connections is the most that may be open. One more is closed as it arrives.
+	// Profile names the kind of connection, by which a driver chooses how to encrypt it.
+	Profile Profile
+	// Connections is the most trusted ones that may be open. One more is closed as it arrives,
+	// or as it is trusted.
 	Connections int
+	// Strangers, if it has a count, makes every connection a stranger until Conn.Trust. The
+	// service must then be a Greeter. The zero value trusts everybody.
+	Strangers Strangers
 	// MemoryBytes is shared by all frames that are being read or are not yet released. A
 	// frame is charged its Admission.CostBytes before its body is read, and waits its turn
 	// for that. One connection holds at most a quarter, unless it holds a single frame.
@@ -43,6 +52,46 @@ type Limits struct {
 	// the rest of it, in either direction. While other frames wait for memory, one that is
 	// being read gets a tenth of this.
 	Stall time.Duration
+}
+
+// Profile is a kind of connection. That of Kafka's clients is the zero value.
+type Profile string
+
+// NodeProfile is that of the connections between the nodes of a cluster.
+const NodeProfile Profile = "cluster"
+
+// Strangers bounds the connections that have yet to show who they are. They take none of
+// Limits.Connections and none of Limits.MemoryBytes.
+type Strangers struct {
+	// Count is the most there may be. One more closes the oldest, so that those who only hold
+	// places cannot keep out one who logs in.
+	Count int
+	// FrameBytes is the size of the largest frame that one may send.
+	FrameBytes int
+	// Patience is the time from arrival within which one must be trusted.
+	Patience time.Duration
+}
+
+// StrangerBytes is about the most that a driver holds for a stranger, beside its one frame.
+const StrangerBytes = 64 << 10
+
+// ErrStranger is in the cause of a connection that was closed for passing Limits.Strangers.
+var ErrStranger = errors.New("the peer has not logged in")
+
+// Greeter is a Service that takes strangers.
+type Greeter interface {
+	// Greet runs on the loop with a stranger's frame, which neither Admit nor a Decoder has seen.
+	// The frame is without its length, may be empty, and may be kept. The next is not read
+	// until release has been called, once, on the loop.
+	Greet(conn Conn, frame []byte, release func())
+}
+
+// Security is what the transport has established about a connection.
+type Security struct {
+	Encrypted bool
+	// Subject is the name in the peer's verified certificate, written as in RFC 2253, such as
+	// "CN=alice,O=Acme". It is empty if the peer showed none.
+	Subject string
 }
 
 // HeadBytes is the length of the shortest frame, and how much of a frame Admit sees.
@@ -91,6 +140,12 @@ type Message interface {
 type Conn interface {
 	// Peer is the remote host and port.
 	Peer() string
+	// Security does not change.
+	Security() Security
+	// Trust ends a stranger's limits, and sends its later frames through Admit and a Decoder. Call
+	// it within Service.Opened, or before releasing a frame of Greet. It does nothing to a
+	// connection that is trusted or closed.
+	Trust()
 	// Send queues a reply. Replies leave in the order of the calls. The driver calls sent when
 	// it has finished with the reply, also if the connection is closed and it never left.
 	Send(reply Reply, sent func())

@@ -43,6 +43,11 @@ type conn struct {
 	peer     string
 	account  account
 	writer   writer
+	stranger stranger
+	// stream is the socket, or TLS on it. Then wire is what lies between the two.
+	stream   io.Reader
+	wire     *wire
+	security env.Security
 
 	halting    sync.Once
 	halted     atomic.Pointer[error] // why the reader must stop
@@ -54,7 +59,7 @@ type conn struct {
 func newConn(e *endpoint, socket *net.TCPConn) *conn {
 	raw, err := socket.SyscallConn()
 	assert.NoError(err, "a connected socket has a descriptor")
-	c := &conn{endpoint: e, loop: e.network.loop, socket: socket, raw: raw, peer: socket.RemoteAddr().String()}
+	c := &conn{endpoint: e, loop: e.network.loop, socket: socket, stream: socket, raw: raw, peer: socket.RemoteAddr().String()}
 	c.account.wake = make(signal, 1)
 	c.writer.init(c)
 	c.touch()
@@ -62,6 +67,8 @@ func newConn(e *endpoint, socket *net.TCPConn) *conn {
 }
 
 func (c *conn) Peer() string { return c.peer }
+
+func (c *conn) Security() env.Security { return c.security }
 
 func (c *conn) Send(reply env.Reply, sent func()) { c.writer.enqueue(reply, sent) }
 
@@ -88,12 +95,16 @@ func (c *conn) serve(announce func(env.Conn)) {
 		defer close(written)
 		c.writer.run()
 	}()
-	c.loop.Post(func() { announce(c) })
+	c.stranger.greeting.Store(true)
+	c.loop.Post(func() {
+		announce(c)
+		c.endGreeting()
+	})
 	cause := newReader(c).run()
 	c.loop.Post(c.writer.seal) // behind the last messages, so that an immediate reply still leaves
 	<-written
 
-	e.open.Add(-1)
+	c.vacate()
 	c.loop.Post(func() {
 		if c.closedByCore {
 			e.service.Closed(c, nil)

@@ -2,6 +2,7 @@ package network
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -14,7 +15,7 @@ import (
 // Dial implements env.Network. An Idle or Stall of zero sets no limit.
 func (n *Network) Dial(address string, service env.Service, limits env.Limits, done func(env.Conn, error)) {
 	assert.That(limits.MemoryBytes > 0 && limits.Unreleased > 0, "limits leave room for a frame")
-	limits.Connections = 1
+	limits.Connections, limits.Strangers = 1, env.Strangers{}
 	e := n.newEndpoint(service, limits)
 	fail := func(cause error) {
 		n.loop.Post(func() { done(nil, fmt.Errorf("cannot connect to %s: %w", address, cause)) })
@@ -25,8 +26,13 @@ func (n *Network) Dial(address string, service env.Service, limits env.Limits, d
 			fail(err)
 			return
 		}
+		c := newConn(e, socket)
+		if err := c.shakeHands(tls.Client); err != nil {
+			fail(err)
+			return
+		}
 		e.open.Add(1)
-		newConn(e, socket).serve(func(c env.Conn) { done(c, nil) })
+		c.serve(func(c env.Conn) { done(c, nil) })
 	})
 	if !started {
 		fail(errShutDown)

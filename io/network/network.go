@@ -8,6 +8,7 @@ package network
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -35,6 +36,8 @@ type Network struct {
 	loop     *loop.Loop
 	lifetime context.Context
 	shutDown context.CancelFunc
+	profiles map[env.Profile]*tls.Config
+	failed   func(HandshakeError)
 
 	mu         sync.Mutex // orders the start of a goroutine against Close
 	goroutines sync.WaitGroup
@@ -45,7 +48,7 @@ var _ env.Network = (*Network)(nil)
 
 // New returns a network that reports to l.
 func New(l *loop.Loop) *Network {
-	n := &Network{loop: l, listeners: map[*listener]struct{}{}}
+	n := &Network{loop: l, listeners: map[*listener]struct{}{}, profiles: map[env.Profile]*tls.Config{}, failed: func(HandshakeError) {}}
 	n.lifetime, n.shutDown = context.WithCancel(context.Background())
 	return n
 }
@@ -67,6 +70,8 @@ func (n *Network) Close() {
 // Listen implements env.Network. An Idle or Stall of zero sets no limit.
 func (n *Network) Listen(address string, service env.Service, limits env.Limits) (env.Listener, error) {
 	assert.That(limits.Connections > 0 && limits.MemoryBytes > 0 && limits.Unreleased > 0, "limits leave room for a frame")
+	_, greets := service.(env.Greeter)
+	assert.That(greets || limits.Strangers.Count == 0, "a service that takes strangers greets them")
 	socket, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w", address, explain(err))
@@ -112,17 +117,20 @@ type endpoint struct {
 	limits  env.Limits
 	budget  *budget
 	heavy   heavyDecoders
+	lobby   lobby
+	tls     *tls.Config // nil for plain TCP
 
 	open, lingering atomic.Int64
 }
 
 func (n *Network) newEndpoint(service env.Service, limits env.Limits) *endpoint {
-	for _, limit := range []*time.Duration{&limits.Idle, &limits.Stall} {
+	for _, limit := range []*time.Duration{&limits.Idle, &limits.Stall, &limits.Strangers.Patience} {
 		if *limit <= 0 || *limit > forever {
 			*limit = forever
 		}
 	}
-	return &endpoint{network: n, service: service, limits: limits, budget: &budget{limits: limits}, heavy: newHeavyDecoders()}
+	return &endpoint{network: n, service: service, limits: limits, budget: &budget{limits: limits}, heavy: newHeavyDecoders(),
+		lobby: lobby{alive: make(chan struct{}, 2*limits.Strangers.Count)}, tls: n.profiles[limits.Profile]}
 }
 
 type listener struct {
@@ -165,12 +173,21 @@ func (l *listener) accept() {
 			}
 			pause = min(2*pause, acceptPauseMax)
 			continue
-		case l.open.Load() >= int64(l.limits.Connections):
-			_ = socket.Close()
-		default:
-			l.open.Add(1)
-			l.network.goroutines.Go(func() { newConn(l.endpoint, socket).serve(l.service.Opened) })
 		}
 		pause = acceptPauseFirst
+		if c := newConn(l.endpoint, socket); c.takePlace() {
+			l.network.goroutines.Go(c.welcome)
+		} else {
+			_ = socket.Close()
+		}
 	}
+}
+
+// welcome serves an accepted connection. The service hears nothing of one whose handshake fails.
+func (c *conn) welcome() {
+	if err := c.shakeHands(tls.Server); err != nil {
+		c.vacate()
+		return
+	}
+	c.serve(c.endpoint.service.Opened)
 }

@@ -40,13 +40,16 @@ func newReader(c *conn) *reader { return &reader{conn: c} }
 
 // run returns why the connection ends, or nil if the peer hung up between frames.
 func (r *reader) run() error {
-	var err error
+	err := r.readGreetings()
 	for err == nil {
 		err = r.readFrame()
 	}
 	r.post()
 	if halted := r.haltCause(); halted != nil {
 		return halted
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) { // within a TLS record
+		return errCutShort
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
 		if r.within {
@@ -144,7 +147,7 @@ func (r *reader) receive(into []byte, neededBytes int) (int, error) {
 		if err := r.haltCause(); err != nil {
 			return 0, err
 		}
-		n, err := r.socket.Read(into)
+		n, err := r.stream.Read(into)
 		if n > 0 {
 			if now := r.touch(); r.within {
 				r.stride.advance(n, now)
@@ -226,7 +229,7 @@ func (r *reader) awaitGrant(size int) error {
 		select {
 		case <-r.account.wake:
 		case <-check.C:
-			if waiting, hungUp := r.backlog(); hungUp && len(r.unread)+waiting < size {
+			if waiting, hungUp := r.backlog(); hungUp && len(r.unread)+r.wire.hiddenBytes()+waiting < size {
 				return errCutShort
 			}
 			if r.loop.Now() >= r.idleAt() {

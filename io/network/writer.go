@@ -88,25 +88,35 @@ func (w *writer) run() {
 		}
 		w.finishBatch()
 	}
+	if w.conn.wire != nil && w.failure == nil {
+		w.sayGoodbye()
+	}
 }
 
 func (w *writer) writeBatch() {
 	for _, out := range w.batch {
 		w.parts = out.reply.Encode(w.parts)
 	}
-	w.unsent, w.stride = w.parts, stride{}
-	for len(w.unsent) > 0 && w.failure == nil {
-		if err := w.conn.raw.Write(w.attempt); errors.Is(err, os.ErrDeadlineExceeded) {
-			w.renewDeadline()
-		} else if err != nil {
-			w.failure = err
-		}
+	if w.stride = (stride{}); w.conn.wire == nil {
+		w.write(w.parts)
+	} else {
+		w.writeEncrypted(w.parts)
 	}
 	clear(w.parts)
 	w.parts, w.unsent = w.parts[:0], nil
 	if errors.Is(w.failure, errWriteStalled) {
 		_ = w.conn.socket.SetLinger(0) // or the kernel would go on holding the reply for this peer
 		w.conn.halt(w.failure)
+	}
+}
+
+func (w *writer) write(parts [][]byte) {
+	for w.unsent = parts; len(w.unsent) > 0 && w.failure == nil; {
+		if err := w.conn.raw.Write(w.attempt); errors.Is(err, os.ErrDeadlineExceeded) {
+			w.renewDeadline()
+		} else if err != nil {
+			w.failure = err
+		}
 	}
 }
 

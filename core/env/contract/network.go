@@ -48,7 +48,7 @@ func Network(t *testing.T, setup func(*testing.T) (Loop, env.Network, Dial)) {
 		{"FramesSentBeforeAHangUpAreDelivered", framesSentBeforeAHangUpAreDelivered},
 		{"AHangUpWithinAFrameHasACause", aHangUpWithinAFrameHasACause},
 		{"ABadFrameClosesOnlyItsConnection", aBadFrameClosesOnlyItsConnection},
-	}, limitPromises, dialPromises))
+	}, limitPromises, strangerPromises, dialPromises))
 }
 
 func theServiceHearsOfPeersOnlyAfterStart(s *story, w wiring) {

@@ -48,6 +48,8 @@ type service struct {
 	links    []*link
 	// delivered, if set, runs within each Deliver.
 	delivered func(*link)
+	// opened, if set, runs within each Opened.
+	opened func(env.Conn)
 }
 
 // link is both ends of a connection.
@@ -57,6 +59,7 @@ type link struct {
 	conn     env.Conn
 	frames   [][]byte
 	releases []func()
+	greeted  int // how many of the frames came through Greet
 	closed   bool
 	cause    error
 }
@@ -102,6 +105,14 @@ func (v *service) NewDecoder() env.Decoder { return &decoder{service: v} }
 func (v *service) Opened(conn env.Conn) {
 	assert.NotEmpty(v, conn.Peer())
 	v.links = append(v.links, &link{story: v.story, conn: conn})
+	if v.opened != nil {
+		v.opened(conn)
+	}
+}
+
+func (v *service) Greet(conn env.Conn, frame []byte, release func()) {
+	v.find(conn).greeted++
+	message{v, frame}.Deliver(conn, release)
 }
 
 func (v *service) Closed(conn env.Conn, cause error) {

@@ -50,6 +50,7 @@ type conn struct {
 	reader
 	writer
 	account
+	stranger
 
 	lastActive time.Duration
 	// watchdog is nil, or fires at watchdogAt, no later than the first limit could pass.
@@ -140,7 +141,7 @@ func (c *conn) drain(cause error) {
 
 func (c *conn) finish() {
 	c.phase = ended
-	c.listener.open--
+	c.vacate()
 	if c.watchdog != nil {
 		c.watchdog.Stop()
 	}
@@ -156,6 +157,9 @@ func (c *conn) finish() {
 func (c *conn) nextLimit() (at time.Duration, cause error) {
 	limits := &c.listener.limits
 	at, cause = c.writeStride.deadline(limits.Stall), errWriteStalled
+	if late := c.lateAt(); late < at {
+		at, cause = late, errLate
+	}
 	if c.phase != serving {
 		return at, cause
 	}
@@ -187,6 +191,9 @@ func (c *conn) watch() {
 		if at, cause := c.nextLimit(); at <= c.now() {
 			if errors.Is(cause, errWriteStalled) {
 				c.socket.end(wasReset)
+			}
+			if errors.Is(cause, errLate) {
+				c.expel(cause)
 			}
 			c.drain(cause)
 		}

@@ -31,9 +31,11 @@ type listener struct {
 	service env.Service
 	limits  env.Limits
 	started bool
-	// backlog holds the connections that came before Start, and open counts the others.
+	// backlog holds the connections that came before Start, and open counts the trusted ones.
 	backlog []*conn
 	open    int
+	// strangers is oldest first.
+	strangers []*conn
 
 	heavy     [heavyDecoders]env.Decoder
 	heavyTurn int
@@ -46,6 +48,8 @@ type listener struct {
 // machine, which every peer can dial.
 func (d driver) Listen(address string, service env.Service, limits env.Limits) (env.Listener, error) {
 	assert.That(limits.Connections > 0 && limits.MemoryBytes > 0 && limits.Unreleased > 0, "limits leave room for a frame")
+	_, greets := service.(env.Greeter)
+	assert.That(greets || limits.Strangers.Count == 0, "a service that takes strangers greets them")
 	host, port, err := net.SplitHostPort(address)
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)
@@ -100,6 +104,7 @@ func (l *listener) drainBacklog(handle func(*conn)) {
 
 func (l *listener) enqueue(s *socket) {
 	c := &conn{listener: l, socket: s}
+	c.security = l.network.security[s.other.host]
 	s.notify = c.pump
 	l.network.conns = append(l.network.conns, c)
 	if l.started {
@@ -110,14 +115,23 @@ func (l *listener) enqueue(s *socket) {
 }
 
 func (l *listener) accept(c *conn) {
-	if l.open >= l.limits.Connections {
+	switch {
+	case l.limits.Strangers.Count > 0:
+		l.receive(c)
+	case l.open >= l.limits.Connections:
 		c.discard()
 		return
+	default:
+		l.open++
 	}
-	l.open++
 	l.post(func() {
+		if c.phase == ended {
+			return
+		}
 		c.begin()
+		c.greeting = true
 		l.service.Opened(c)
+		c.greeting = false
 	})
 }
 

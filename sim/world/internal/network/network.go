@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/units"
 	"github.com/sluice/sluice/sim/world/internal/sched"
 	"github.com/sluice/sluice/sim/world/internal/upstream"
@@ -61,6 +62,8 @@ type Network struct {
 	link   Link
 	paths  map[[2]string]*path
 	down   map[string]bool
+	// security is that of the connections that each host dials.
+	security map[string]env.Security
 
 	listeners map[string]*listener
 	// conns holds the processes' ends that have not ended, oldest first.
@@ -91,7 +94,7 @@ func New(s *sched.Scheduler) *Network {
 			BytesPerSecond: 1250e6,
 		},
 		paths: map[[2]string]*path{}, down: map[string]bool{}, listeners: map[string]*listener{},
-		frameBytes: map[string]int64{},
+		frameBytes: map[string]int64{}, security: map[string]env.Security{},
 	}
 }
 
@@ -103,6 +106,9 @@ func (n *Network) SetDefaultLink(link Link) { n.link = link }
 
 // SetLink changes the direction from one host to another.
 func (n *Network) SetLink(from, to string, link Link) { n.path(from, to).link = &link }
+
+// SetSecurity says what a listener learns of the connections that a host makes from now on.
+func (n *Network) SetSecurity(host string, security env.Security) { n.security[host] = security }
 
 // Partition holds back all that one host sends to another. The other direction works until
 // its window is full, since no acknowledgement gets through.

@@ -34,6 +34,10 @@ type frame struct {
 
 // readFrame reports whether it has read the end of a frame.
 func (c *conn) readFrame() bool {
+	if c.untrusted || c.greeting {
+		c.readGreeting()
+		return false
+	}
 	if c.incoming == nil && !c.readPrefix() {
 		return false
 	}
