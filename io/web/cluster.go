@@ -2,75 +2,121 @@ package web
 
 import (
 	"context"
-	"fmt"
-	"net/http"
+	"errors"
 	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
 )
 
-// Cluster is what the routes ask about the whole cluster. Any node answers for it.
-type Cluster interface {
-	Overview(context.Context) (cluster.Overview, error)
-	SetState(ctx context.Context, node core.NodeID, state string) error
-	Tune(ctx context.Context, node core.NodeID, settings map[string]string) error
-	Fail(ctx context.Context, failure cluster.Failure, dryRun bool) ([]cluster.AtRisk, error)
-	Remove(ctx context.Context, node core.NodeID, force bool) error
-	Rebalance(ctx context.Context, dryRun bool) ([]cluster.Move, error)
-	TransferMaster(ctx context.Context, to core.NodeID) error
-	RemoveMaster(ctx context.Context, node core.NodeID) error
+func init() {
+	tune := onCluster(kmsg.ACLOperationAlterConfigs)
+	register(
+		jsonRoute("GET /v1/cluster", "The nodes, their states and their directories", describeCluster, (*api).overview),
+		jsonRoute("POST /v1/cluster/settings", "Override flags on every broker", tune, (*api).tune),
+		jsonRoute("POST /v1/cluster/rebalance", "Begin the moves that even out the load", alterCluster, (*api).rebalance),
+		jsonRoute("POST /v1/brokers/{id}/settings", "Override flags on one broker", tune, (*api).tune),
+		jsonRoute("POST /v1/brokers/{id}/state", "Drain a broker, restrict it, or put it online", alterCluster, (*api).setState),
+		jsonRoute("POST /v1/brokers/{id}/remove", "Take a node that has stopped out of the cluster", alterCluster, (*api).removeNode),
+		jsonRoute("POST /v1/brokers/{id}/fail", "Declare a broker or one of its directories lost", alterCluster, (*api).fail),
+		jsonRoute("POST /v1/masters/transfer", "Make another master the active one", alterCluster, (*api).transferMaster),
+		jsonRoute("POST /v1/masters/{id}/remove", "Take a node's vote away", alterCluster, (*api).removeMaster),
+	)
 }
 
-// order is the body of a change to the cluster. Each route reads the fields that it needs.
-type order struct {
-	node      core.NodeID
-	State     string            `json:"state"`
-	Settings  map[string]string `json:"settings"`
-	Directory string            `json:"directory"`
-	DryRun    bool              `json:"dry_run"`
-	Force     bool              `json:"force"`
-	To        core.NodeID       `json:"to"`
-}
+// nodeID is a node's id in a URL, where zero must not pass for "all of them".
+type nodeID core.NodeID
 
-func addClusterRoutes(routes *http.ServeMux, c Cluster) {
-	// A change that gives nothing of its own answers with the cluster as it then is.
-	change := func(act func(context.Context, order) error) http.HandlerFunc {
-		return carryOut(func(ctx context.Context, o order) (cluster.Overview, error) {
-			if err := act(ctx, o); err != nil {
-				return cluster.Overview{}, err
-			}
-			return c.Overview(ctx)
-		})
+func (id *nodeID) UnmarshalText(text []byte) error {
+	number, err := strconv.ParseInt(string(text), 10, 32)
+	if err != nil || number < 1 {
+		return errors.New("that is not a node's id")
 	}
-	tune := change(func(ctx context.Context, o order) error { return c.Tune(ctx, o.node, o.Settings) })
-	routes.HandleFunc("GET /v1/cluster", answer(func(ctx context.Context) (cluster.Overview, error) { return c.Overview(ctx) }))
-	routes.HandleFunc("POST /v1/cluster/settings", tune)
-	routes.HandleFunc("POST /v1/cluster/rebalance", carryOut(func(ctx context.Context, o order) ([]cluster.Move, error) { return c.Rebalance(ctx, o.DryRun) }))
-	routes.HandleFunc("POST /v1/brokers/{id}/settings", tune)
-	routes.HandleFunc("POST /v1/brokers/{id}/state", change(func(ctx context.Context, o order) error { return c.SetState(ctx, o.node, o.State) }))
-	routes.HandleFunc("POST /v1/brokers/{id}/remove", change(func(ctx context.Context, o order) error { return c.Remove(ctx, o.node, o.Force) }))
-	routes.HandleFunc("POST /v1/brokers/{id}/fail", carryOut(func(ctx context.Context, o order) ([]cluster.AtRisk, error) {
-		return c.Fail(ctx, cluster.Failure{Node: o.node, Directory: o.Directory}, o.DryRun)
-	}))
-	routes.HandleFunc("POST /v1/masters/transfer", change(func(ctx context.Context, o order) error { return c.TransferMaster(ctx, o.To) }))
-	routes.HandleFunc("POST /v1/masters/{id}/remove", change(func(ctx context.Context, o order) error { return c.RemoveMaster(ctx, o.node) }))
+	*id = nodeID(number)
+	return nil
 }
 
-func carryOut[T any](act func(context.Context, order) (T, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		var o order
-		var result T
-		err := readBody(w, r, &o)
-		if text := r.PathValue("id"); err == nil && text != "" {
-			id, malformed := strconv.ParseInt(text, 10, 32)
-			if o.node = core.NodeID(id); malformed != nil || id < 1 {
-				err = fmt.Errorf("%w: %q is not a node's id", errBadRequest, text)
-			}
-		}
-		if err == nil {
-			result, err = act(r.Context(), o)
-		}
-		respond(w, result, err)
+type ofNode struct {
+	ID nodeID `path:"id" json:"-"`
+}
+
+func (o ofNode) node() core.NodeID { return core.NodeID(o.ID) }
+
+func (a *api) overview(ctx context.Context, _ nothing) (cluster.Overview, error) {
+	return ask(ctx, a, (*cluster.Node).Overview)
+}
+
+// changeCluster answers with the cluster as it then is.
+func (a *api) changeCluster(ctx context.Context, change func(*cluster.Node, func(error))) (cluster.Overview, error) {
+	if err := a.node.Run(ctx, change); err != nil {
+		return cluster.Overview{}, err
 	}
+	return a.overview(ctx, nothing{})
+}
+
+type tuneRequest struct {
+	ofNode
+	// Settings may have flush, max-exposed and tier-interval, and for the cluster fence-share. An empty
+	// value removes the override.
+	Settings map[string]string `json:"settings"`
+}
+
+func (a *api) tune(ctx context.Context, in tuneRequest) (cluster.Overview, error) {
+	return a.changeCluster(ctx, func(n *cluster.Node, done func(error)) { n.Tune(in.node(), in.Settings, done) })
+}
+
+type rebalanceRequest struct {
+	DryRun bool `json:"dry_run"`
+}
+
+func (a *api) rebalance(ctx context.Context, in rebalanceRequest) ([]cluster.Move, error) {
+	return await(ctx, a, func(n *cluster.Node, done func([]cluster.Move, error)) { n.Rebalance(in.DryRun, done) })
+}
+
+type stateRequest struct {
+	ofNode
+	// State is "online", "read-only", "write-only" or "draining".
+	State string `json:"state"`
+}
+
+func (a *api) setState(ctx context.Context, in stateRequest) (cluster.Overview, error) {
+	return a.changeCluster(ctx, func(n *cluster.Node, done func(error)) { n.SetState(in.node(), in.State, done) })
+}
+
+type removeRequest struct {
+	ofNode
+	// Force removes it even if it still holds something.
+	Force bool `json:"force"`
+}
+
+func (a *api) removeNode(ctx context.Context, in removeRequest) (cluster.Overview, error) {
+	return a.changeCluster(ctx, func(n *cluster.Node, done func(error)) { n.Remove(in.node(), in.Force, done) })
+}
+
+type failRequest struct {
+	ofNode
+	// Directory is its path or its id, or empty for the whole broker.
+	Directory string `json:"directory"`
+	DryRun    bool   `json:"dry_run"`
+}
+
+func (a *api) fail(ctx context.Context, in failRequest) ([]cluster.AtRisk, error) {
+	return await(ctx, a, func(n *cluster.Node, done func([]cluster.AtRisk, error)) {
+		n.Fail(cluster.Failure{Node: in.node(), Directory: in.Directory}, in.DryRun, done)
+	})
+}
+
+type transferRequest struct {
+	// To is a master's id, or zero for any other that is running.
+	To core.NodeID `json:"to"`
+}
+
+func (a *api) transferMaster(ctx context.Context, in transferRequest) (cluster.Overview, error) {
+	return a.changeCluster(ctx, func(n *cluster.Node, done func(error)) { n.TransferMaster(in.To, done) })
+}
+
+func (a *api) removeMaster(ctx context.Context, in ofNode) (cluster.Overview, error) {
+	return a.changeCluster(ctx, func(n *cluster.Node, done func(error)) { n.RemoveMaster(in.node(), done) })
 }

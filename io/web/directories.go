@@ -2,17 +2,21 @@ package web
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"net/http"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
 )
 
-const bodyBytesMax = 64 << 10
-
-type directories struct{ node Node }
+func init() {
+	register(
+		jsonRoute("GET /v1/directories", "This broker's data directories", describeCluster, (*api).directories),
+		jsonRoute("POST /v1/directories", "Add a data directory to this broker", alterCluster, (*api).addDirectory),
+		jsonRoute("POST /v1/directories/release", "Lift a directory's fences, by recovering it", alterCluster, (*api).releaseDirectory),
+		jsonRoute("POST /v1/directories/drain", "Move a directory's partitions to the others", alterCluster, drainDirectory(false)),
+		jsonRoute("POST /v1/directories/undrain", "Stop draining a directory", alterCluster, drainDirectory(true)),
+	)
+}
 
 type directory struct {
 	Name       string        `json:"name"`
@@ -34,13 +38,13 @@ type store struct {
 	ExposedBytes   int64  `json:"exposed_bytes"`
 }
 
-func (d directories) list(w http.ResponseWriter, r *http.Request) {
-	status, err := d.node.Status(r.Context())
+func (a *api) directories(ctx context.Context, _ nothing) ([]directory, error) {
+	status, err := ask(ctx, a, (*cluster.Node).Status)
 	listed := make([]directory, len(status.Directories))
 	for i, from := range status.Directories {
 		listed[i] = describe(from)
 	}
-	respond(w, listed, err)
+	return listed, err
 }
 
 func describe(from core.DirectoryStatus) directory {
@@ -60,26 +64,40 @@ func textOf(err error) string {
 	return err.Error()
 }
 
-// change takes the name in the body, since it is a path, and answers as list does.
-func (d directories) change(act func(ctx context.Context, name string) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		var asked struct {
-			Name string `json:"name"`
-		}
-		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, bodyBytesMax)).Decode(&asked)
-		if err != nil {
-			err = fmt.Errorf(`%w: send {"name": "DIRECTORY"}: %w`, errBadRequest, err)
-		} else {
-			err = act(r.Context(), asked.Name)
-		}
-		if err != nil {
-			respond(w, struct{}{}, err)
-			return
-		}
-		d.list(w, r)
-	}
+// directoryRequest has the name in the body, since it is a path.
+type directoryRequest struct {
+	Name string `json:"name"`
 }
 
-func (d directories) drain(cancel bool) http.HandlerFunc {
-	return d.change(func(ctx context.Context, name string) error { return d.node.Drain(ctx, name, cancel) })
+// changeDirectory answers with the directories as they then are.
+func (a *api) changeDirectory(ctx context.Context, in directoryRequest, change func(*cluster.Node, func(error))) ([]directory, error) {
+	if in.Name == "" {
+		return nil, errNoDirectory
+	}
+	if err := a.node.Run(ctx, change); err != nil {
+		return nil, err
+	}
+	return a.directories(ctx, nothing{})
+}
+
+var errNoDirectory = badRequest(`no directory is named: send {"name": "DIRECTORY"}`)
+
+func (a *api) addDirectory(ctx context.Context, in directoryRequest) ([]directory, error) {
+	if in.Name == "" {
+		return nil, errNoDirectory
+	}
+	if err := a.node.AddDirectory(ctx, in.Name); err != nil {
+		return nil, err
+	}
+	return a.directories(ctx, nothing{})
+}
+
+func (a *api) releaseDirectory(ctx context.Context, in directoryRequest) ([]directory, error) {
+	return a.changeDirectory(ctx, in, func(n *cluster.Node, done func(error)) { n.Release(in.Name, done) })
+}
+
+func drainDirectory(cancel bool) func(*api, context.Context, directoryRequest) ([]directory, error) {
+	return func(a *api, ctx context.Context, in directoryRequest) ([]directory, error) {
+		return a.changeDirectory(ctx, in, func(n *cluster.Node, done func(error)) { n.Drain(in.Name, cancel, done) })
+	}
 }

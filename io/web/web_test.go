@@ -2,7 +2,7 @@ package web_test
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -10,81 +10,54 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/io/web"
 )
 
-// node has one directory, /srv/a. It fails every question while err is set.
-type node struct {
-	web.Node
-	err, fence error
-	losses     []core.Loss
-}
+type starting struct{ web.Node }
 
-func (n *node) Ready() bool                                 { return n.err == nil }
-func (n *node) Losses(context.Context) ([]core.Loss, error) { return n.losses, n.err }
+func (starting) Ready() bool { return false }
 
-func (n *node) Status(context.Context) (core.Status, error) {
-	return core.Status{Directories: []core.DirectoryStatus{{Name: "/srv/a", WriteFence: n.fence}}}, n.err
-}
-
-func (n *node) Release(_ context.Context, directory string) error {
-	if directory != "/srv/a" {
-		return core.ErrUnknownDirectory
-	}
-	n.fence = nil
-	return n.err
-}
-
-func (n *node) serve(request *http.Request) *httptest.ResponseRecorder {
-	answer := httptest.NewRecorder()
-	web.NewHandler(n).ServeHTTP(answer, request)
-	return answer
-}
-
-func get(path string) *http.Request { return httptest.NewRequest(http.MethodGet, path, nil) }
-
-func release(body string) *http.Request {
-	return httptest.NewRequest(http.MethodPost, "/v1/directories/release", strings.NewReader(body))
-}
+func (starting) Run(context.Context, func(*cluster.Node, func(error))) error { return web.ErrNotReady }
 
 func TestStartingNodeIsHealthyButNotReady(t *testing.T) {
-	n := &node{err: web.ErrNotReady}
-	require.Equal(t, http.StatusOK, n.serve(get("/healthz")).Code)
-	for _, path := range []string{"/readyz", "/v1/losses", "/v1/directories"} {
-		require.Equal(t, http.StatusServiceUnavailable, n.serve(get(path)).Code, path)
+	for path, want := range map[string]int{"/healthz": 200, "/readyz": 503, "/v1/losses": 503, "/v1/directories": 503} {
+		got := httptest.NewRecorder()
+		web.NewHandler(starting{}).ServeHTTP(got, httptest.NewRequest(http.MethodGet, "http://127.0.0.1"+path, nil))
+		require.Equal(t, want, got.Code, path)
 	}
-	n.err = nil
-	require.Equal(t, http.StatusOK, n.serve(get("/readyz")).Code)
 }
 
 func TestLossesKeepTheNamesThatScriptsRead(t *testing.T) {
-	n := &node{losses: []core.Loss{{Topic: "orders", Partition: 2, FirstOffset: 80, LastOffset: 999, Cause: "unclean_stop"}}}
-	answer := n.serve(get("/v1/losses"))
-	require.Equal(t, "application/json", answer.Header().Get("Content-Type"))
+	body, err := json.Marshal(core.Loss{Topic: "orders", Partition: 2, FirstOffset: 80, LastOffset: 999, Cause: "unclean_stop"})
+	require.NoError(t, err)
 	for _, field := range []string{`"topic":"orders"`, `"partition":2`, `"first_offset":80`, `"last_offset":999`, `"cause":"unclean_stop"`} {
-		require.Contains(t, answer.Body.String(), field)
+		require.Contains(t, string(body), field)
 	}
 }
 
-func TestReleaseAnswersWithTheDirectoriesAsTheyAreNow(t *testing.T) {
-	n := &node{fence: errors.New("write failed")}
-	require.Contains(t, n.serve(get("/v1/directories")).Body.String(), `"write_fence":"write failed"`)
-	require.Contains(t, n.serve(release(`{"name": "/srv/a"}`)).Body.String(), `"write_fence":""`)
-}
+func TestBadRequestsAreExplained(t *testing.T) {
+	n := startNode(t)
+	const release = "POST /v1/directories/release"
+	named := `{"name": "` + n.config.DataDirs[0] + `"}`
+	n.call("GET /readyz", "").ok()
+	require.Equal(t, "[]", n.call("GET /v1/losses", "").ok())
+	require.Contains(t, n.call("GET /v1/openapi.json", "").ok(), `"/v1/losses"`)
+	require.Contains(t, n.call(release, "\xef\xbb\xbf"+named+"\r\n").ok(), `"write_fence":""`)
 
-func TestBadReleaseChangesNothing(t *testing.T) {
-	foreign := release(`{"name": "/srv/a"}`)
-	foreign.Header.Set("Sec-Fetch-Site", "cross-site")
-	n := &node{fence: errors.New("write failed")}
-	for request, want := range map[*http.Request]int{
-		release(`{"name": "/srv/b"}`): http.StatusNotFound,
-		release(`/srv/a`):             http.StatusBadRequest,
-		release(strings.Repeat(" ", 1<<17) + `{"name": "/srv/a"}`): http.StatusBadRequest,
-		get("/v1/directories/release"):                             http.StatusMethodNotAllowed,
-		foreign:                                                    http.StatusForbidden,
-	} {
-		require.Equal(t, want, n.serve(request).Code)
-	}
-	require.Error(t, n.fence)
+	n.call(release, `{"name": "/srv/b"}`).refused(404, "unknown_directory", "/srv/b")
+	n.call(release, "").refused(400, "bad_request", "no directory is named")
+	n.call(release, "/srv/a").refused(400, "bad_request", "its fields are name")
+	n.call(release, `{"name": 4}`).refused(400, "bad_request", `"name" cannot be this number`)
+	n.call(release, named+named).refused(400, "bad_request", "goes on after")
+	n.call(release, strings.Repeat(" ", 1<<20)+named).refused(413, "too_large", "more than")
+	n.call(release, named, "Sec-Fetch-Site", "cross-site").refused(403, "cross_origin", "another site")
+	n.call("POST /v1/cluster/rebalance", `{"dryrun": true}`).refused(400, "bad_request", "its fields are dry_run")
+	n.call("POST /v1/cluster/rebalance?dry_run=true", "").refused(400, "bad_request", `no parameter "dry_run"`)
+	n.call("POST /v1/brokers/0/settings", "").refused(400, "bad_request", "not a node's id")
+	n.call("GET /v1/nothing", "").refused(404, "unknown_route", "openapi.json")
+	wrong := n.call("GET /v1/directories/release", "")
+	wrong.refused(405, "wrong_method", "takes POST")
+	require.Equal(t, "POST", wrong.header.Get("Allow"))
 }
