@@ -24,6 +24,8 @@ type Description struct {
 	// Protocol, and the members' metadata and assignments, are given only for a stable group.
 	Protocol string
 	Members  []Member
+	// Committers have lately committed without being members.
+	Committers []Committer
 }
 
 func (g *group) summary() Summary {
@@ -49,15 +51,19 @@ func (c *Coordinator) Describe(id string) (Description, *kerr.Error) {
 	if g == nil {
 		return Description{Summary: Summary{ID: id, State: Dead}}, err
 	}
-	description := Description{Summary: g.summary()}
+	description := Description{Summary: g.summary(), Committers: slices.Clone(g.committers.list)}
 	stable := g.classic.state == Stable
 	if stable {
 		description.Protocol = g.classic.protocol
 	}
 	for _, m := range g.classic.members.list {
-		shown := Member{Identity: m.Identity, ClientID: m.ClientID, ClientHost: m.ClientHost}
+		shown := Member{Identity: m.Identity, Principal: m.Principal, ClientID: m.ClientID, ClientHost: m.ClientHost}
+		shown.Topics, _ = m.topics(g.classic.protocolType)
 		if stable {
 			shown.Metadata, shown.Assignment = m.metadata(g.classic.protocol), m.assignment
+		}
+		if g.classic.protocolType == consumerProtocol {
+			shown.Partitions = assignedPartitions(c.master.State(), shown.Assignment)
 		}
 		description.Members = append(description.Members, shown)
 	}

@@ -15,6 +15,8 @@ var markFetchBehindWrite = cover.New("group: an offset fetch waits for a record 
 // gives no member and NoGeneration, which is accepted while the group has no members.
 type Commit struct {
 	Caller
+	// From is remembered if the caller is no member. An operator leaves it empty.
+	From Reader
 	// Offsets have no metadata beyond MetadataBytesMax. Of two for one partition the later counts.
 	Offsets []Offset
 	// RetentionMillis replaces the usual seven days if it is positive.
@@ -62,6 +64,9 @@ func (c *Coordinator) startCommit(g *group, commit Commit, done func(*kerr.Error
 		return kerr.InvalidCommitOffsetSize
 	}
 	c.memory.state += growth
+	if commit.Generation < 0 && commit.From != (Reader{}) {
+		g.noteCommitter(commit.From, offsets)
+	}
 	g.write(record{kind: kindCommit, offsets: offsets})
 	g.whenSynced(func(*kerr.Error) { c.memory.state -= growth })
 	g.answerWhenSaved(g.offsets.stepsBack(offsets), done)

@@ -145,5 +145,6 @@ func TestGroupsAreListedAndOnlyAStableOneShowsAssignments(t *testing.T) {
 
 	ann.join()
 	require.Empty(t, r.describe(billing).Protocol)
-	require.Equal(t, Member{Identity: ann.request.Member, ClientID: "ann", ClientHost: "/10.0.0.1"}, r.describe(billing).Members[0])
+	require.Equal(t, Member{Identity: ann.request.Member, ClientID: "ann", ClientHost: "/10.0.0.1", Topics: []string{"orders"}},
+		r.describe(billing).Members[0])
 }

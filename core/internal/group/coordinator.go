@@ -28,6 +28,11 @@ type Coordinator struct {
 	stopped       bool
 	sweeper       env.Timer
 
+	gate     Gate
+	watchers []func(group string)
+	// revision counts the changes to the metadata, any of which may change who may read what.
+	revision uint64
+
 	// answers holds calls to clients back until the state is whole again, because a client
 	// that is answered may send its next request from within the call.
 	answers   []func()
@@ -47,6 +52,7 @@ func New(e env.Env, master meta.Master, node meta.NodeID, limits Limits) *Coordi
 // Start begins to serve what was restored and replayed.
 func (c *Coordinator) Start(journal Journal) {
 	assert.That(c.journal == nil && !c.stopped, "a coordinator starts once")
+	defer c.deliver()
 	c.journal = journal
 	c.dropStale()
 	for index := range c.partitions {
@@ -128,7 +134,7 @@ func (c *Coordinator) groups() (all []*group) {
 }
 
 func (c *Coordinator) topicChanged(id meta.TopicID) {
-	if id == meta.Shared {
+	if c.revision++; id == meta.Shared {
 		c.dropStale()
 	}
 	if !c.master.State().Deleted(id) {

@@ -27,7 +27,7 @@
 //	  5 roster:   | state | generation | protocol type | protocol | leader id | list of member |
 //	  6 adopt:    no group id; | epoch | partition snapshot, or nothing |, which replaces the partition
 //	key:        | topic id:16 | index |, ascending within a list
-//	member:     | id | instance id | client id | host | session timeout | rebalance timeout |
+//	member:     | id | instance id | principal | client id | host | session timeout | rebalance timeout |
 //	            | list of (protocol name, metadata) | assignment |
 //	snapshot:   | version | list of partition snapshot |
 //	partition snapshot: | version | list of the records that rebuild the partition |

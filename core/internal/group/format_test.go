@@ -43,7 +43,7 @@ func drawRoster(t *rapid.T) roster {
 		r.members = append(r.members, &member{
 			Identity: Identity{ID: id, Instance: rapid.SampledFrom([]string{"", "of-" + id}).Draw(t, "instance")},
 			Profile: Profile{
-				drawText(t), drawText(t), drawTimeout(t), drawTimeout(t),
+				drawText(t), drawText(t), drawText(t), drawTimeout(t), drawTimeout(t),
 				[]Protocol{{r.protocol + "-other", drawBytes(t)}, {r.protocol, drawBytes(t)}},
 			},
 			assignment: drawBytes(t),
@@ -109,14 +109,14 @@ func TestVersionOneKeepsItsMeaning(t *testing.T) {
 	key := meta.Key{Topic: meta.TopicID{7}, Index: 3}
 	ann := &member{
 		Identity: Identity{"a", "i"}, assignment: []byte("z"),
-		Profile: Profile{"c", "h", time.Millisecond, 2 * time.Millisecond, []Protocol{{"p", []byte("m")}}},
+		Profile: Profile{"u", "c", "h", time.Millisecond, 2 * time.Millisecond, []Protocol{{"p", []byte("m")}}},
 	}
 	for stored, want := range map[string]record{
 		"0202" + "4c14": {kind: kindTick},
 		"0204" + group + "02" + topic + "06" + "54" + "01" + "026d" + "1000": {kind: kindCommit, offsets: []Offset{{key, -1, 42, "m", 8, 0}}},
 		"0206" + group + "02" + topic + "06":                                 {kind: kindForget, keys: []meta.Key{key}},
 		"0208" + group:                                                       {kind: kindDelete},
-		"020a" + group + "060a027402700261" + "02" + "0261026902630268" + "0204" + "020270026d" + "027a": {
+		"020a" + group + "060a027402700261" + "02" + "02610269027502630268" + "0204" + "020270026d" + "027a": {
 			kind: kindRoster, roster: roster{Stable, 5, "t", "p", "a", []*member{ann}},
 		},
 	} {
@@ -135,7 +135,7 @@ func TestDataOfANewerSluiceIsRefusedByName(t *testing.T) {
 }
 
 func storedGroup(generation Generation) record {
-	ann := &member{Identity: Identity{ID: "ann"}, Profile: Profile{"", "", sessionTimeout, rebalanceTimeout, offering("range")}}
+	ann := &member{Identity: Identity{ID: "ann"}, Profile: Profile{"", "", "", sessionTimeout, rebalanceTimeout, offering("range")}}
 	return record{
 		kind: kindRoster, partition: partitionOf(billing), group: billing,
 		roster: roster{Stable, generation, consumerProtocol, "range", "ann", []*member{ann}},

@@ -19,6 +19,9 @@ type group struct {
 	writes []*write
 	// classic runs ahead of roster: members are told of a change once roster has caught up.
 	classic classic
+	// committers read without being members. While announcing, the watchers are about to be told.
+	committers committers
+	announcing bool
 	// charged is the group's part of memory.state.
 	charged int64
 	// unsaved counts the changes that wait for the tier, and dropped means that its partition has gone.
@@ -49,14 +52,20 @@ func (g *group) account() {
 		return
 	}
 	if !g.recorded && len(g.writes) == 0 && g.classic.unused() {
-		g.classic.stop()
+		g.stop()
 		g.partition.remove(g)
 		g.charge(0)
 		return
 	}
 	// Members are charged for their copy in the roster from the moment they join.
 	members := g.classic.members.bytes + int64(len(g.classic.protocolType))
-	g.charge(emptyGroupBytes(g.id) + g.offsets.bytes + g.classic.invitees.bytes + members + max(members, int64(len(g.roster))))
+	g.charge(emptyGroupBytes(g.id) + g.offsets.bytes + g.committers.bytes + g.classic.invitees.bytes + members + max(members, int64(len(g.roster))))
+}
+
+// stop sends everyone who waits to look for the coordinator again, and stops the timers.
+func (g *group) stop() {
+	g.classic.stop()
+	g.forgetCommitters()
 }
 
 func (g *group) charge(bytes int64) {

@@ -67,7 +67,8 @@ func (p *partition) clear() {
 // halt sends everyone who waits to look for the coordinator again, and stops the timers.
 func (p *partition) halt() {
 	for _, g := range slices.Clone(p.groups) {
-		g.classic.stop()
+		g.stop()
+		g.readersChanged()
 		for _, w := range g.writes {
 			w.release(kerr.NotCoordinator)
 		}
@@ -80,6 +81,7 @@ func (c *Coordinator) serve(p *partition) {
 	for _, g := range slices.Clone(p.groups) {
 		g.dropOffsets(func(o Offset) bool { return c.master.State().Deleted(o.Key.Topic) })
 		g.classic.resume()
+		g.readersChanged()
 		c.planSweep()
 	}
 }

@@ -86,6 +86,8 @@ func (c *Coordinator) checkJoin(join Join) *kerr.Error {
 	case len(join.Protocols) > protocolsMax || slices.ContainsFunc(join.Protocols, longName),
 		max(len(join.ProtocolType), len(join.Member.Instance), len(join.ClientID)) > nameBytesMax:
 		return kerr.InvalidRequest
+	case !c.admitsProfile(join.Group, join.ProtocolType, join.Profile):
+		return kerr.GroupAuthorizationFailed // Clients do not expect a topic's error here.
 	}
 	return c.checkWritable()
 }
@@ -162,6 +164,7 @@ func (k *classic) admit(id string, join Join, done func(Joined)) *kerr.Error {
 	k.protocolType = strings.Clone(join.ProtocolType)
 	k.invitees.remove(id)
 	k.members.add(m)
+	k.group.readersChanged()
 	k.renew(m)
 	k.awaitGeneration(m, done)
 	return nil
@@ -176,7 +179,7 @@ func (k *classic) rejoin(join Join, done func(Joined)) *kerr.Error {
 	if err := k.checkGrowth(0, join.bytes()-m.Profile.bytes()); err != nil {
 		return err
 	}
-	k.members.update(m, func() { m.Profile = join.clone() })
+	k.update(m, m.ID, join)
 	k.renew(m)
 	// A stable group's leader joins to ask for a rebalance, say because a topic has grown.
 	// Anyone else who has nothing new to say has only missed our answer.
@@ -199,7 +202,7 @@ func (k *classic) replace(m *member, join Join, done func(Joined)) *kerr.Error {
 	if k.leader == m.ID {
 		k.leader = id
 	}
-	k.members.update(m, func() { m.ID, m.Profile = id, join.clone() })
+	k.update(m, id, join)
 	k.renew(m)
 	// In a rebalance the leader may already be assigning to the old id.
 	if k.state != Stable || k.members.vote() != k.protocol {
@@ -217,6 +220,13 @@ func (k *classic) replace(m *member, join Join, done func(Joined)) *kerr.Error {
 	k.save(Stable)
 	k.answerJoin(m, joined, done)
 	return nil
+}
+
+func (k *classic) update(m *member, id string, join Join) {
+	if m.reader() != join.reader() {
+		k.group.readersChanged()
+	}
+	k.members.update(m, func() { m.ID, m.Profile = id, join.clone() })
 }
 
 func (k *classic) awaitGeneration(m *member, done func(Joined)) {

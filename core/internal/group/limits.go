@@ -23,10 +23,11 @@ const (
 	sessionTimeoutLongest  = 30 * time.Minute
 
 	// nameBytesMax is the longest string that every version of the protocol can carry.
-	nameBytesMax = math.MaxInt16
-	membersMax   = 5000
-	inviteesMax  = 1000
-	protocolsMax = 32
+	nameBytesMax  = math.MaxInt16
+	membersMax    = 5000
+	inviteesMax   = 1000
+	protocolsMax  = 32
+	committersMax = 5000
 	// rosterBytesMax bounds the members of one group, and so the record that holds them.
 	rosterBytesMax = 8 << 20
 	// queuedBytesMax has clients retry long before a journal gives up on a stalled disk.
@@ -35,12 +36,14 @@ const (
 
 // What things cost besides their strings, rounded up for the slack in maps and slices.
 const (
-	groupBytes    = 1024
-	memberBytes   = 384
-	protocolBytes = 96
-	inviteeBytes  = 64
-	offsetBytes   = 96
-	waiterBytes   = 512
+	groupBytes     = 1024
+	memberBytes    = 384
+	protocolBytes  = 96
+	inviteeBytes   = 64
+	offsetBytes    = 96
+	waiterBytes    = 512
+	committerBytes = 160
+	keyBytes       = 24
 )
 
 const fullWarningInterval = time.Minute

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/meta"
 )
 
 // Identity names a member.
@@ -25,6 +26,7 @@ type Protocol struct {
 
 // Profile is what a member says of itself each time it joins.
 type Profile struct {
+	Principal        string
 	ClientID         string
 	ClientHost       string
 	SessionTimeout   time.Duration
@@ -36,8 +38,15 @@ type Profile struct {
 // Member is a member as others see it. Its bytes must not be changed.
 type Member struct {
 	Identity
-	ClientID   string
+	Principal string
+	ClientID  string
+	// ClientHost is an address after a slash, as Kafka shows it.
 	ClientHost string
+	// Topics is what it subscribes to by name, and Partitions what it owns, in order. A classic member
+	// has them only if it is a consumer, and partitions only while its group is stable.
+	Topics     []string
+	Partitions []meta.Key
+	// Metadata and Assignment are a classic member's own bytes.
 	Metadata   []byte
 	Assignment []byte
 }
@@ -59,10 +68,12 @@ type member struct {
 	newcomer bool
 	// owesSync is set from the start of a generation until the member asks for its assignment.
 	owesSync bool
+	// admitted is the revision at which the gate was last asked.
+	admitted uint64
 }
 
 func (p Profile) clone() Profile {
-	p.ClientID, p.ClientHost = strings.Clone(p.ClientID), strings.Clone(p.ClientHost)
+	p.Principal, p.ClientID, p.ClientHost = strings.Clone(p.Principal), strings.Clone(p.ClientID), strings.Clone(p.ClientHost)
 	p.Protocols = slices.Clone(p.Protocols)
 	for i, protocol := range p.Protocols {
 		p.Protocols[i] = Protocol{Name: strings.Clone(protocol.Name), Metadata: bytes.Clone(protocol.Metadata)}
@@ -70,8 +81,12 @@ func (p Profile) clone() Profile {
 	return p
 }
 
+func (p Profile) reader() Reader {
+	return Reader{Principal: p.Principal, ClientID: p.ClientID, Host: strings.TrimPrefix(p.ClientHost, "/")}
+}
+
 func (p Profile) bytes() int64 {
-	size := len(p.ClientID) + len(p.ClientHost)
+	size := len(p.Principal) + len(p.ClientID) + len(p.ClientHost)
 	for _, protocol := range p.Protocols {
 		size += protocolBytes + len(protocol.Name) + len(protocol.Metadata)
 	}

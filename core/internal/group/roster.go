@@ -58,6 +58,7 @@ func (r roster) sound() bool {
 func putMember(w *wire.Writer, m *member) {
 	w.Text(m.ID)
 	w.Text(m.Instance)
+	w.Text(m.Principal)
 	w.Text(m.ClientID)
 	w.Text(m.ClientHost)
 	wire.Put(w, m.SessionTimeout.Milliseconds())
@@ -73,7 +74,7 @@ func getMember(in *wire.Reader) *member {
 	m := &member{
 		Identity: Identity{ID: in.Text(), Instance: in.Text()},
 		Profile: Profile{
-			ClientID: in.Text(), ClientHost: in.Text(), SessionTimeout: getTimeout(in), RebalanceTimeout: getTimeout(in),
+			Principal: in.Text(), ClientID: in.Text(), ClientHost: in.Text(), SessionTimeout: getTimeout(in), RebalanceTimeout: getTimeout(in),
 			Protocols: getList(in, func(in *wire.Reader) Protocol {
 				return Protocol{Name: in.Text(), Metadata: bytes.Clone(in.Bytes())}
 			}),

@@ -18,9 +18,13 @@ var markSessionExpired = cover.New("group: a member's session ends")
 
 // Heartbeat keeps a member in its group, and tells it when to join again.
 func (c *Coordinator) Heartbeat(caller Caller) *kerr.Error {
+	defer c.deliver()
 	k, m, err := c.findCurrent(caller)
 	if err != nil {
 		return err
+	}
+	if k.expelIfBarred(m) {
+		return kerr.UnknownMemberID
 	}
 	k.renew(m)
 	if k.state == PreparingRebalance {
@@ -71,6 +75,7 @@ func (k *classic) leave(who Identity) *kerr.Error {
 func (k *classic) remove(m *member) {
 	k.refuseWaiting(m, kerr.UnknownMemberID)
 	k.members.remove(m)
+	k.group.readersChanged()
 }
 
 func (k *classic) expel(m *member, reason string) {

@@ -59,7 +59,8 @@ func TestAReturningStaticMemberHasEveryFieldRefreshed(t *testing.T) {
 	bob.join().wait()
 
 	r.afterEachKindOfRestart(func() {
-		want := Member{bob.request.Member, "bob-2", "/10.0.0.2", subscribing("clicks"), []byte("bob")}
+		want := Member{Identity: bob.request.Member, ClientID: "bob-2", ClientHost: "/10.0.0.2", Topics: []string{"clicks"},
+			Metadata: subscribing("clicks"), Assignment: []byte("bob")}
 		require.Equal(t, want, r.describe(billing).Members[1])
 		r.live(2*sessionTimeout, ann)
 		require.Nil(t, bob.heartbeat())

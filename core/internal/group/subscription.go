@@ -1,6 +1,8 @@
 package group
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kbin"
 
 	"github.com/sluice/sluice/internal/meta"
@@ -24,21 +26,49 @@ func (s subscription) has(topic *meta.Topic) bool {
 func (k *classic) subscription() subscription {
 	s := subscription{topics: map[string]bool{}}
 	for _, m := range k.members.list {
-		for _, protocol := range m.Protocols {
-			if k.protocolType != consumerProtocol || !s.add(protocol.Metadata) {
-				return subscription{opaque: true}
-			}
+		topics, readable := m.topics(k.protocolType)
+		if !readable {
+			return subscription{opaque: true}
+		}
+		for _, topic := range topics {
+			s.topics[topic] = true
 		}
 	}
 	return s
 }
 
-// add reads the start of a consumer's metadata, which is the same in every version.
-func (s subscription) add(metadata []byte) (readable bool) {
-	in := kbin.Reader{Src: metadata}
-	version, count := in.Int16(), in.Int32()
-	for left := count; left > 0 && in.Ok(); left-- {
-		s.topics[in.String()] = true
+// topics reads the start of a consumer's metadata, which is the same in every version.
+func (p Profile) topics(protocolType string) (topics []string, readable bool) {
+	if protocolType != consumerProtocol {
+		return nil, false
 	}
-	return version >= 0 && count >= 0 && in.Ok()
+	readable = true
+	for _, protocol := range p.Protocols {
+		in := kbin.Reader{Src: protocol.Metadata}
+		version, count := in.Int16(), in.Int32()
+		for left := count; left > 0 && in.Ok(); left-- {
+			if topic := in.String(); in.Ok() {
+				topics = append(topics, topic)
+			}
+		}
+		readable = readable && version >= 0 && count >= 0 && in.Ok()
+	}
+	slices.Sort(topics)
+	return slices.Compact(topics), readable
+}
+
+// assignedPartitions reads the start of a consumer's assignment, and leaves out what does not exist.
+func assignedPartitions(state *meta.State, assignment []byte) (keys []meta.Key) {
+	in := kbin.Reader{Src: assignment}
+	in.Int16()
+	for topics := in.Int32(); topics > 0 && in.Ok(); topics-- {
+		topic := state.TopicNamed(in.String())
+		for left := in.Int32(); left > 0 && in.Ok(); left-- {
+			if index := meta.Index(in.Int32()); in.Ok() && topic.Partition(index) != nil {
+				keys = append(keys, meta.Key{Topic: topic.ID, Index: index})
+			}
+		}
+	}
+	slices.SortFunc(keys, meta.Key.Compare)
+	return slices.Compact(keys)
 }

@@ -22,6 +22,7 @@ func (s *Server) joinGroup(c *call, request *kmsg.JoinGroupRequest) {
 		Group:  request.Group,
 		Member: memberIdentity(request.MemberID, request.InstanceID),
 		Profile: group.Profile{
+			Principal:        c.principal.Name,
 			ClientID:         c.clientID,
 			ClientHost:       "/" + c.principal.Host, // as Java prints an address, which tools expect
 			SessionTimeout:   time.Duration(request.SessionTimeoutMillis) * time.Millisecond,

@@ -15,15 +15,21 @@ func (s *Server) offsetCommit(c *call, request *kmsg.OffsetCommitRequest) {
 	allowed := s.allows(c, kmsg.ACLOperationRead, auth.Group(request.Group))
 	commit := group.Commit{
 		Caller:          groupCaller(request.Group, request.MemberID, request.InstanceID, request.Generation),
+		From:            c.groupReader(),
 		RetentionMillis: request.RetentionTimeMillis,
 	}
 	response := kmsg.NewPtrOffsetCommitResponse()
 	var undecided []*int16
 	for _, topic := range request.Topics {
 		answers := make([]kmsg.OffsetCommitResponseTopicPartition, len(topic.Partitions))
+		admitted := s.groups.Admits(request.Group, topic.Topic)
 		for i, partition := range topic.Partitions {
 			offset, err := group.Offset{}, kerr.GroupAuthorizationFailed
-			if allowed {
+			switch {
+			case !allowed:
+			case !admitted:
+				err = kerr.TopicAuthorizationFailed
+			default:
 				offset, err = s.offsetToCommit(c, topic.Topic, partition)
 			}
 			answers[i].Partition, answers[i].ErrorCode = partition.Partition, codeOf(err)
@@ -46,6 +52,10 @@ func (s *Server) offsetCommit(c *call, request *kmsg.OffsetCommitRequest) {
 		}
 		c.reply(response)
 	})
+}
+
+func (c *call) groupReader() group.Reader {
+	return group.Reader{Principal: c.principal.Name, ClientID: c.clientID, Host: c.principal.Host}
 }
 
 func (s *Server) offsetToCommit(c *call, topic string, partition kmsg.OffsetCommitRequestTopicPartition) (group.Offset, *kerr.Error) {

@@ -38,18 +38,18 @@ func (s *Server) fetchOffsets(c *call, asked kmsg.OffsetFetchRequestGroup, done 
 		switch {
 		case err != nil:
 		case asked.Topics == nil:
-			answer.Topics = s.allOffsets(c, offsets)
+			answer.Topics = s.allOffsets(c, asked.Group, offsets)
 		default:
-			answer.Topics = s.namedOffsets(c, offsets, asked.Topics)
+			answer.Topics = s.namedOffsets(c, asked.Group, offsets, asked.Topics)
 		}
 		done(answer)
 	})
 }
 
-func (s *Server) allOffsets(c *call, offsets group.Offsets) (topics []fetchedTopic) {
+func (s *Server) allOffsets(c *call, id string, offsets group.Offsets) (topics []fetchedTopic) {
 	for offset := range offsets.All() {
 		topic := s.master.State().Topic(offset.Key.Topic)
-		if topic == nil || !s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Name)) {
+		if topic == nil || !s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Name)) || !s.groups.Admits(id, topic.Name) {
 			continue
 		}
 		if len(topics) == 0 || topics[len(topics)-1].Topic != topic.Name {
@@ -63,11 +63,11 @@ func (s *Server) allOffsets(c *call, offsets group.Offsets) (topics []fetchedTop
 
 // namedOffsets gives a committed offset once however often it is named, since its metadata can
 // be a thousand times the size of the question.
-func (s *Server) namedOffsets(c *call, offsets group.Offsets, asked []kmsg.OffsetFetchRequestGroupTopic) (topics []fetchedTopic) {
+func (s *Server) namedOffsets(c *call, id string, offsets group.Offsets, asked []kmsg.OffsetFetchRequestGroupTopic) (topics []fetchedTopic) {
 	given := map[meta.Key]bool{}
 	for _, wanted := range asked {
 		answer, topic := fetchedTopic{Topic: wanted.Topic}, s.master.State().TopicNamed(wanted.Topic)
-		if !s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(wanted.Topic)) {
+		if !s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(wanted.Topic)) || !s.groups.Admits(id, wanted.Topic) {
 			topics = append(topics, noOffsets(wanted, kerr.TopicAuthorizationFailed.Code))
 			continue
 		}
