@@ -22,6 +22,7 @@ import (
 	"github.com/sluice/sluice/core/internal/partition"
 	"github.com/sluice/sluice/core/internal/store"
 	"github.com/sluice/sluice/core/internal/tier"
+	"github.com/sluice/sluice/core/internal/view"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -36,6 +37,7 @@ type Broker struct {
 	master     Master
 	registered bool
 	partitions *partition.Set
+	views      *view.Set
 	groups     *group.Coordinator
 	offsets    *journal.Journal
 	tier       *tier.Tier
@@ -84,6 +86,7 @@ func (b *Broker) Start(t *env.Task, master Master, home env.Disk, disks []env.Di
 	}
 	b.partitions = partition.NewSet(b.env, master, partition.Config{Node: b.config.Node, Lapsed: master.Lapsed, Budget: budget, SegmentBytes: b.config.SegmentBytes,
 		BufferBytes: b.config.BufferBytes, Policies: b.config.Policies, Policy: b.config.Flush, Cap: b.config.MaxExposed, Fenced: b.fenced}, tiering)
+	b.views = view.NewSet(b.env, master, b.partitions, budget.Views)
 	if err := b.mount(t, disks); err != nil {
 		return err
 	}
@@ -96,7 +99,7 @@ func (b *Broker) Start(t *env.Task, master Master, home env.Disk, disks []env.Di
 	if b.tier != nil {
 		b.startTier(t)
 	}
-	b.server.Start(master, b.partitions, b.groups)
+	b.server.Start(master, b.partitions, b.views, b.groups)
 	b.server.StockProducerIDs()
 	b.listener.Start()
 	return nil

@@ -78,7 +78,7 @@ type StoreStatus struct {
 
 // Status describes the broker as it is now.
 func (b *Broker) Status() Status {
-	status := Status{MemoryBytes: b.partitions.MemoryBytes(), JournalFence: b.offsets.Err()}
+	status := Status{MemoryBytes: b.partitions.MemoryBytes() + b.views.MemoryBytes(), JournalFence: b.offsets.Err()}
 	if b.tier != nil {
 		status.MemoryBytes += b.tier.MemoryBytes() + b.cold.MemoryBytes()
 	}

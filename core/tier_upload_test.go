@@ -240,6 +240,7 @@ func TestTenThousandSlowPartitionsMakeLessThanAPutASecond(t *testing.T) {
 		s.send(request).acked()
 		s.pass(pause)
 	}
+	s.pass(pause / 2) // The last round of upkeep has only just begun.
 	require.Less(t, s.bucket.Stats().Puts-before, int64(rounds*pause/time.Second))
 	require.Len(t, s.catalog().Chain(meta.Shared).Entries, 2, "eight have been merged")
 }

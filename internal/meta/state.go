@@ -24,8 +24,9 @@ type State struct {
 	// Brokers is every node, in order of id.
 	Brokers []*Broker `json:"brokers"`
 	Stores  []*Store  `json:"stores"`
-	// Topics is sorted by name.
+	// Topics and Views are each sorted by name.
 	Topics        []*Topic   `json:"topics"`
+	Views         []*Topic   `json:"views,omitempty"`
 	TopicsCreated uint64     `json:"topics_created"`
 	NextProducer  ProducerID `json:"next_producer"`
 	// GroupOwners gives the broker of each group partition, once there is a broker.
@@ -90,6 +91,8 @@ type Topic struct {
 	Created    Timestamp         `json:"created,omitempty"`
 	// Source is the id that an archived topic has in the other cluster, once that is known.
 	Source TopicID `json:"source,omitzero"`
+	// Base is set for a view, whose Partitions are the very ones of that topic.
+	Base TopicID `json:"base,omitzero"`
 }
 
 // Partition returns nil if the topic has no such partition. The topic may be nil.
@@ -116,6 +119,12 @@ func (s *State) derive() {
 		s.byName[topic.Name], s.byID[topic.ID] = topic, topic
 		for _, partition := range topic.Partitions {
 			s.partitions[partition.Store]++
+		}
+	}
+	for _, view := range s.Views {
+		s.byName[view.Name], s.byID[view.ID] = view, view
+		if base := s.byID[view.Base]; base != nil {
+			view.Partitions = base.Partitions
 		}
 	}
 }
@@ -193,7 +202,7 @@ func (s *State) Store(id StoreID) *Store {
 	return nil
 }
 
-func (s *State) placeOfTopic(name string) int {
-	at, _ := slices.BinarySearchFunc(s.Topics, name, func(t *Topic, name string) int { return strings.Compare(t.Name, name) })
+func placeByName(topics []*Topic, name string) int {
+	at, _ := slices.BinarySearchFunc(topics, name, func(t *Topic, name string) int { return strings.Compare(t.Name, name) })
 	return at
 }

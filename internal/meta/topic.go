@@ -20,6 +20,8 @@ type CreateTopic struct {
 	Random uint64 `json:"random"`
 	// Stores has a fresh id for each store of the topic's own.
 	Stores []StoreID `json:"stores,omitempty"`
+	// Base makes it a view, and then Partitions is ignored.
+	Base TopicID `json:"base,omitzero"`
 }
 
 // AddPartitions grows a topic to Total partitions.
@@ -42,6 +44,9 @@ func (s *State) CheckCreate(c CreateTopic) error {
 	if s.TopicNamed(c.Name) != nil {
 		return ErrTopicExists
 	}
+	if c.Base != (TopicID{}) {
+		return s.checkView(c)
+	}
 	if c.Partitions < max(1, len(c.Stores)) {
 		return fmt.Errorf("%w: a topic needs at least one, and one for each of its stores", ErrPartitions)
 	}
@@ -57,12 +62,18 @@ func (s *State) CheckAdd(c AddPartitions) error {
 	switch {
 	case topic == nil:
 		return ErrUnknownTopic
+	case topic.IsView():
+		return fmt.Errorf("%w: it has the partitions of its base, %s", ErrView, s.Topic(topic.Base).Name)
 	case c.Total <= len(topic.Partitions):
 		return fmt.Errorf("%w: the topic has %d already, and their number can only grow", ErrPartitions, len(topic.Partitions))
 	case !s.HasRoom():
 		return ErrNoStore
 	}
-	return s.checkRoom(c.Total - len(topic.Partitions))
+	more := c.Total - len(topic.Partitions)
+	if err := s.checkRoom(more); err != nil {
+		return err
+	}
+	return s.checkViewRoom(more * len(s.ViewsOf(topic.ID)))
 }
 
 func (s *State) checkRoom(more int) error {
@@ -81,12 +92,16 @@ func (s *State) createTopic(c CreateTopic, now Timestamp) (TopicID, error) {
 		return TopicID{}, err
 	}
 	s.TopicsCreated++
-	topic := &Topic{Name: c.Name, Config: maps.Clone(c.Config), Created: now}
+	topic := &Topic{Name: c.Name, Config: maps.Clone(c.Config), Created: now, Base: c.Base}
 	// With the top bit clear the id never prints with a leading dash, which tools take for a flag.
 	binary.BigEndian.PutUint64(topic.ID[:], c.Random>>1)
 	binary.BigEndian.PutUint64(topic.ID[8:], s.TopicsCreated)
-	s.Topics = slices.Insert(s.Topics, s.placeOfTopic(c.Name), topic)
 	s.byName[topic.Name], s.byID[topic.ID] = topic, topic
+	if topic.IsView() {
+		s.addView(topic)
+		return topic.ID, nil
+	}
+	s.Topics = slices.Insert(s.Topics, placeByName(s.Topics, c.Name), topic)
 
 	placer := s.newPlacer()
 	for _, id := range c.Stores {
@@ -101,6 +116,9 @@ func (s *State) addPartitions(c AddPartitions) error {
 		return err
 	}
 	s.grow(s.Topic(c.Topic), c.Total, s.newPlacer())
+	for _, view := range s.ViewsOf(c.Topic) {
+		s.followBase(view)
+	}
 	return nil
 }
 
@@ -118,19 +136,25 @@ func (s *State) deleteTopic(id TopicID) error {
 	if topic == nil {
 		return ErrUnknownTopic
 	}
+	if err := s.checkUnviewed(topic); err != nil {
+		return err
+	}
+	delete(s.byName, topic.Name)
+	delete(s.byID, id)
+	if s.touch(id); topic.IsView() {
+		s.Views = slices.DeleteFunc(s.Views, func(view *Topic) bool { return view == topic })
+		return nil
+	}
 	for _, partition := range topic.Partitions {
 		s.count(partition.Store, -1)
 	}
-	at := s.placeOfTopic(topic.Name)
+	at := placeByName(s.Topics, topic.Name)
 	s.Topics = slices.Delete(s.Topics, at, at+1)
 	s.Stores = slices.DeleteFunc(s.Stores, func(store *Store) bool {
 		store.Stranded = slices.DeleteFunc(store.Stranded, func(stranding Stranding) bool { return stranding.Key.Topic == id })
 		return store.Topic == id
 	})
 	s.indexStores()
-	delete(s.byName, topic.Name)
-	delete(s.byID, id)
-	s.touch(id)
 	return nil
 }
 

@@ -21,6 +21,7 @@ type Checked struct {
 	Batch
 	// MinTime is the earliest timestamp other than NoTimestamp, or the highest there can be.
 	MinTime meta.Timestamp
+	Summary Summary
 }
 
 // Check takes what a producer sent for one partition, which must be exactly one batch. Like
@@ -31,7 +32,8 @@ func (r *Reader) Check(data []byte) (Checked, error) {
 		return Checked{}, err
 	}
 	earliest, latest := meta.Timestamp(math.MaxInt64), NoTimestamp
-	err := r.walk(b, func(_ int32, time meta.Timestamp) bool {
+	var headers summariser
+	err := r.walk(b, &headers, func(_ int32, time meta.Timestamp) bool {
 		if time != NoTimestamp {
 			earliest = min(earliest, time)
 		}
@@ -44,7 +46,7 @@ func (r *Reader) Check(data []byte) (Checked, error) {
 	if b.MaxTime() != latest || b.HasAppendTime() {
 		b.SetTime(latest, false)
 	}
-	return Checked{Batch: b, MinTime: earliest}, nil
+	return Checked{Batch: b, MinTime: earliest, Summary: headers.summary()}, nil
 }
 
 func checkHeader(b Batch) error {
@@ -83,7 +85,7 @@ func (r *Reader) FirstAt(b Batch, from meta.Offset, time meta.Timestamp) (found 
 	if b.HasAppendTime() {
 		return Found{max(from, b.Base()), b.MaxTime(), b.Epoch()}, b.MaxTime() >= time && from < b.End(), nil
 	}
-	err = r.walk(b, func(delta int32, at meta.Timestamp) bool {
+	err = r.walk(b, nil, func(delta int32, at meta.Timestamp) bool {
 		found = Found{b.Base() + meta.Offset(delta), at, b.Epoch()}
 		ok = found.Offset >= from && at >= time
 		return !ok

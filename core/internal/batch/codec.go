@@ -27,6 +27,8 @@ const (
 )
 
 const (
+	// PlainBytesMax bounds the records of one batch, which a view must hold whole.
+	PlainBytesMax = 64 * units.MiB
 	// inflatedBytesMax bounds the time that the batches of one request can take to check.
 	inflatedBytesMax = 512 * units.MiB
 	// historyBytesMax bounds what a codec must hold at once: a zstd window or a snappy block.
@@ -42,8 +44,8 @@ const (
 	lz4IndependentBit = 0x20
 )
 
-var errInflated = fmt.Errorf("%w: a request may inflate to at most %s, and a snappy block to %s",
-	ErrTooLarge, units.Bytes(inflatedBytesMax), units.Bytes(historyBytesMax))
+var errInflated = fmt.Errorf("%w: a batch may inflate to at most %s, a request to %s, and a snappy block to %s",
+	ErrTooLarge, units.Bytes(PlainBytesMax), units.Bytes(inflatedBytesMax), units.Bytes(historyBytesMax))
 
 // Reader looks inside batches, and keeps the codecs' workspaces from one to the next. It is
 // for one thread at a time. The zero value is ready to use.
@@ -75,7 +77,7 @@ func (r *Reader) open(b Batch) (cursor, error) {
 	if r.window == nil {
 		r.window = make([]byte, windowBytes)
 	}
-	return cursor{source: source, scratch: r.window, takenMax: inflatedBytesMax - r.inflated}, nil
+	return cursor{source: source, scratch: r.window, takenMax: min(PlainBytesMax, inflatedBytesMax-r.inflated)}, nil
 }
 
 // close lets go of the batch, whose memory is lent, and of any outsize workspace.

@@ -40,6 +40,9 @@ type Plain struct {
 	Epoch              meta.Epoch
 	FirstTime, MaxTime meta.Timestamp
 	HasAppendTime      bool
+	// Skipped counts the offsets between its records that have none. Such a batch is only for a
+	// consumer: nothing here that reads batches allows for it.
+	Skipped int32
 }
 
 // Seal writes the header over the first HeaderBytes of data, the rest of which is the records.
@@ -53,7 +56,7 @@ func (p Plain) Seal(data []byte) Batch {
 		attributes = appendTimeBit
 	}
 	order.PutUint16(b[atAttributes:], attributes)
-	order.PutUint32(b[atLastDelta:], uint32(p.Count-1))
+	order.PutUint32(b[atLastDelta:], uint32(p.Count+p.Skipped-1))
 	order.PutUint64(b[atFirstTime:], uint64(p.FirstTime))
 	order.PutUint64(b[atMaxTime:], uint64(p.MaxTime))
 	order.PutUint64(b[atProducer:], math.MaxUint64)

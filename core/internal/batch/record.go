@@ -4,17 +4,19 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// walk checks the structure of each record and calls visit, until that returns false:
+// walk checks the structure of each record and calls visit, until that returns false. Either
+// headers or visit may be nil.
 //
 //	| length | attributes:1 | time delta | offset delta | key | value | header count | headers |
 //
 // Numbers are zig-zag varints, and each key, value and header field follows its length.
-func (r *Reader) walk(b Batch, visit func(delta int32, time meta.Timestamp) bool) error {
+func (r *Reader) walk(b Batch, headers *summariser, visit func(delta int32, time meta.Timestamp) bool) error {
 	c, err := r.open(b)
 	defer r.close(&c)
 	if err != nil {
@@ -29,16 +31,17 @@ func (r *Reader) walk(b Batch, visit func(delta int32, time meta.Timestamp) bool
 		c.expect(c.varint() == int64(delta))
 		c.field(-1)
 		c.field(-1)
-		headers := c.varint()
-		c.expect(headers >= 0)
-		for ; headers > 0 && c.err == nil; headers-- {
-			c.field(0)
-			c.field(-1)
+		count := c.varint()
+		c.expect(count >= 0)
+		for ; count > 0 && c.err == nil; count-- {
+			if name, value := c.sum(0), c.sum(-1); headers != nil {
+				headers.add(name, value)
+			}
 		}
 		if c.expect(c.position() == end); c.err != nil {
 			return c.explain(fmt.Sprintf("record %d is malformed", delta))
 		}
-		if !visit(delta, time) {
+		if visit != nil && !visit(delta, time) {
 			return nil
 		}
 	}
@@ -103,6 +106,23 @@ func (c *cursor) field(lengthMin int64) {
 	length := c.varint()
 	c.expect(length >= lengthMin)
 	c.skip(max(length, 0))
+}
+
+// sum is field for one whose CRC is wanted.
+func (c *cursor) sum(lengthMin int64) (crc uint32) {
+	length := c.varint()
+	c.expect(length >= lengthMin)
+	for length > 0 {
+		if len(c.window) == 0 {
+			if c.fill(); len(c.window) == 0 {
+				c.expect(false)
+				break
+			}
+		}
+		part := c.window[:min(length, int64(len(c.window)))]
+		crc, c.window, length = crc32.Update(crc, castagnoli, part), c.window[len(part):], length-int64(len(part))
+	}
+	return crc
 }
 
 func (c *cursor) skip(n int64) {

@@ -81,6 +81,8 @@ type stream struct {
 	err     error
 	// hungry means that its last read gave nothing.
 	hungry bool
+	// sparse means that its reader skips blocks, so none is loaded ahead.
+	sparse bool
 
 	// piece is planned for the offset planned, and has yet to find room.
 	piece                   *Piece
@@ -91,7 +93,7 @@ type stream struct {
 // Read adds to reply what is in memory from the request's offset on, and loads what follows.
 func (c *Cache) Read(request Request, reply *source.Reply) (records source.Records, err error) {
 	s := c.streamFor(streamID{reply.Reader, request.Key}, request.Origin)
-	s.touched = c.env.Clock.Now()
+	s.touched, s.sparse = c.env.Clock.Now(), reply.Sparse
 	c.seek(s, request.From)
 	if err, s.err = s.err, nil; err != nil {
 		return source.Records{}, err
@@ -104,8 +106,9 @@ func (c *Cache) Read(request Request, reply *source.Reply) (records source.Recor
 	}
 	reply.Claim(records.Bytes)
 	s.hungry = records.Bytes == 0
-	c.seek(s, next)
-	c.pump(s)
+	if c.seek(s, next); s.hungry || !s.sparse {
+		c.pump(s)
+	}
 	return records, nil
 }
 
@@ -200,7 +203,7 @@ func (c *Cache) pump(s *stream) {
 		next, ahead := s.at, len(s.claims) > 0
 		if ahead {
 			next = s.claims[len(s.claims)-1].to
-			if len(s.claims) == aheadMax || s.claimed+s.claims[0].bytes > c.share()/int64(s.account.streams) {
+			if s.sparse || len(s.claims) == aheadMax || s.claimed+s.claims[0].bytes > c.share()/int64(s.account.streams) {
 				return
 			}
 		}

@@ -6,7 +6,7 @@ import (
 )
 
 // EntryHeaderBytes is the length of an entry without its payload.
-const EntryHeaderBytes = 48
+const EntryHeaderBytes = 64
 
 const entryAlignment = 8
 
@@ -35,6 +35,8 @@ type Entry struct {
 	Time meta.Timestamp
 	// Before counts the bytes of all the batches that the partition had before this one.
 	Before int64
+	// Summary is a batch's, kept here so that an index can be rebuilt without inflating anything.
+	Summary batch.Summary
 }
 
 // Chain is a frame's digest of its entries.
@@ -55,6 +57,7 @@ func (e Entry) Put(into, payload []byte, store meta.StoreID, position Position) 
 	e.Key.Put(into[12:])
 	order.PutUint64(into[32:], uint64(e.Time))
 	order.PutUint64(into[40:], uint64(e.Before))
+	e.Summary.Put(into[48:])
 	copy(into[EntryHeaderBytes:], payload)
 	clear(into[EntryHeaderBytes+len(payload) : EntryBytes(len(payload))])
 	order.PutUint32(into, Checksum(Salt(store, position), into[4:covered(e.Kind, len(payload))]))
@@ -83,6 +86,6 @@ func readEntry(from []byte, store meta.StoreID, position Position, coveredMax in
 		return Entry{}, nil, false
 	}
 	e = Entry{Kind: kind, Size: size, Key: meta.KeyAt(from[12:]),
-		Time: meta.Timestamp(order.Uint64(from[32:])), Before: int64(order.Uint64(from[40:]))}
+		Time: meta.Timestamp(order.Uint64(from[32:])), Before: int64(order.Uint64(from[40:])), Summary: batch.SummaryAt(from[48:])}
 	return e, from[EntryHeaderBytes : EntryHeaderBytes+size], true
 }

@@ -8,7 +8,7 @@
 // random and never shown to clients, so no record can pass for a frame. Each entry begins on
 // a multiple of 8:
 //
-//	| checksum:4 | kind:4 | size:4 | partition:20 | time:8 | before:8 | payload | padding |
+//	| checksum:4 | kind:4 | size:4 | partition:20 | time:8 | before:8 | summary:16 | payload | padding |
 //
 // An entry's checksum is salted with its store and position, and can be checked on its own.
 // Of a batch it covers only the header, whose CRC covers the rest: records are summed once.

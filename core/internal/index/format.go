@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -105,7 +106,7 @@ func (e Entry) put(slot []byte) {
 	order.PutUint64(slot[20:], uint64(e.Before))
 	order.PutUint64(slot[28:], uint64(e.Time))
 	order.PutUint64(slot[36:], uint64(e.Arrived))
-	copy(slot[44:], e.Summary[:])
+	e.Summary.Put(slot[44:])
 }
 
 func decodeEntry(slot []byte, segment frame.Segment) Entry {
@@ -117,6 +118,6 @@ func decodeEntry(slot []byte, segment frame.Segment) Entry {
 		Before:   int64(order.Uint64(slot[20:])),
 		Time:     meta.Timestamp(order.Uint64(slot[28:])),
 		Arrived:  meta.Timestamp(order.Uint64(slot[36:])),
-		Summary:  Summary(slot[44:]),
+		Summary:  batch.SummaryAt(slot[44:]),
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"math"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/core/internal/store"
 	"github.com/sluice/sluice/internal/meta"
@@ -29,11 +30,8 @@ type Entry struct {
 	// Time is the latest timestamp of its records, or Arrived if they have none.
 	Time    meta.Timestamp
 	Arrived meta.Timestamp
-	Summary Summary
+	Summary batch.Summary
 }
-
-// Summary is room for a digest that lets a filter skip the batch. Zeros rule nothing out.
-type Summary [16]byte
 
 // End is the offset after the batch.
 func (e Entry) End() meta.Offset { return e.Base + meta.Offset(e.Count) }

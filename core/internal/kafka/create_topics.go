@@ -66,8 +66,6 @@ func (s *Server) planAsked(c *call, asked kmsg.CreateTopicsRequestTopic) (*meta.
 		partitions = assigned // The master places them, whatever the assignment says.
 	case asked.ReplicationFactor == 0 || asked.ReplicationFactor < useDefault:
 		return nil, refuse(kerr.InvalidReplicationFactor, "the replication factor must be at least 1, or -1")
-	case partitions == useDefault:
-		partitions = s.config.DefaultPartitions
 	}
 	config := map[string]string{}
 	for _, given := range asked.Configs {
@@ -94,6 +92,13 @@ func (s *Server) planTopic(c *call, name string, partitions int, config map[stri
 		return nil, refuse(kerr.InvalidConfig, "%s", err)
 	}
 	create := &meta.CreateTopic{Name: name, Partitions: partitions, Config: config, Random: s.env.Rand.Uint64()}
+	if settings.ViewOf != "" {
+		if err := s.planView(c, create, settings.ViewOf); err != nil {
+			return nil, err
+		}
+	} else if partitions == useDefault {
+		create.Partitions = s.config.DefaultPartitions
+	}
 	for range settings.Stores {
 		create.Stores = append(create.Stores, meta.StoreID(s.env.Rand.Uint64()|1))
 	}
@@ -136,7 +141,7 @@ func createdTopic(name string, p plan) kmsg.CreateTopicsResponseTopic {
 	}
 	create := p.command.CreateTopic
 	answer.TopicID, answer.NumPartitions, answer.ReplicationFactor = p.result.Topic, int32(create.Partitions), 1
-	for _, definition := range setting.Definitions() {
+	for _, definition := range setting.Definitions(create.Config) {
 		value, from := valueOf(definition, create.Config)
 		answer.Configs = append(answer.Configs, kmsg.CreateTopicsResponseTopicConfig{
 			Name: definition.Name, Value: &value, ReadOnly: definition.Fixed, Source: int8(from)})

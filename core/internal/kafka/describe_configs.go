@@ -52,7 +52,7 @@ func (s *Server) configsOf(c *call, resource configResource) (configs []describe
 		if err != nil {
 			return nil, err
 		}
-		for _, definition := range setting.Definitions() {
+		for _, definition := range setting.Definitions(topic.Config) {
 			value, from := valueOf(definition, topic.Config)
 			configs = append(configs, describe(definition, value, from))
 		}

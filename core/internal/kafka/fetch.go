@@ -120,7 +120,7 @@ func (f *fetch) readDone() {
 
 // park gives up what was read, which is too little, and waits for more.
 func (f *fetch) park(bytes int) {
-	if f.deadline == nil && slices.ContainsFunc(f.round, func(entry *sessionEntry) bool { return entry.records.More }) {
+	if f.deadline == nil && slices.ContainsFunc(f.round, func(entry *sessionEntry) bool { return entry.records.More || entry.records.Filtered }) {
 		f.wait += behindGrace
 	}
 	f.session.requeue(f.round)

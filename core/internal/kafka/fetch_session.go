@@ -220,7 +220,7 @@ func (s *session) requeue(round []*sessionEntry) {
 
 // end is the high watermark. A consumer that has read records that were then lost is ahead of
 // the log, and must not be told so, or it would take its own offset for out of range.
-func (entry *sessionEntry) end() meta.Offset { return max(entry.source.End(), entry.offset) }
+func (entry *sessionEntry) end() meta.Offset { return max(entry.source.Watermark(), entry.offset) }
 
 func (entry *sessionEntry) hasNews() bool {
 	return entry.err != nil || entry.records.Bytes > 0 || entry.end() != entry.toldEnd || entry.source.Placement().Start != entry.toldStart

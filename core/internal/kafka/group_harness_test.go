@@ -57,7 +57,7 @@ func (r *groupRig) serve(e env.Env) {
 	require.NoError(r.t, err)
 	groups := group.New(e, r, 1, group.Limits{MemoryBytes: budget.Groups})
 	groups.Start(r)
-	server.Start(r, partition.NewSet(e, r, partition.Config{Budget: budget}, nil), groups)
+	server.Start(r, partition.NewSet(e, r, partition.Config{Budget: budget}, nil), nil, groups)
 	listener.Start()
 }
 

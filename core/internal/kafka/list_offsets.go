@@ -1,6 +1,8 @@
 package kafka
 
 import (
+	"time"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -17,13 +19,16 @@ const (
 	askMaxTime  = -3
 )
 
+// tailsMax is how long one request looks for the last records of views, before it gives their bases' ends.
+const tailsMax = 2 * time.Second
+
 var notFound = batch.Found{Offset: -1, Time: batch.NoTimestamp, Epoch: noEpoch}
 
 // listOffsets takes one partition at a time, since a lookup by time may read and inflate a batch.
 func (s *Server) listOffsets(c *call, request *kmsg.ListOffsetsRequest) {
 	again := repeated(partitionsToList(request), func(p namedPartition) namedPartition { return p })
 	s.env.Tasks.Go(func(t *env.Task) {
-		response := kmsg.NewPtrListOffsetsResponse()
+		response, hurried := kmsg.NewPtrListOffsetsResponse(), s.env.Clock.Now().Add(tailsMax)
 		for _, asked := range request.Topics {
 			topic, topicErr := s.topicNamed(c, kmsg.ACLOperationDescribe, asked.Topic)
 			answer := kmsg.ListOffsetsResponseTopic{Topic: asked.Topic}
@@ -34,7 +39,7 @@ func (s *Server) listOffsets(c *call, request *kmsg.ListOffsetsRequest) {
 					err = errRepeated
 				}
 				if err == nil && !c.connection.closed {
-					found, err = offsetAt(t, from, meta.Timestamp(wanted.Timestamp), request.Version)
+					found, err = offsetAt(t, from, meta.Timestamp(wanted.Timestamp), request.Version, s.env.Clock.Now() >= hurried)
 				}
 				answer.Partitions = append(answer.Partitions, kmsg.ListOffsetsResponseTopicPartition{Partition: wanted.Partition,
 					ErrorCode: errorCode(err), Offset: int64(found.Offset), Timestamp: int64(found.Time), LeaderEpoch: int32(found.Epoch)})
@@ -60,11 +65,14 @@ func partitionsToList(request *kmsg.ListOffsetsRequest) (all []namedPartition) {
 	return all
 }
 
-func offsetAt(t *env.Task, from source.Source, time meta.Timestamp, version int16) (found batch.Found, err error) {
+func offsetAt(t *env.Task, from source.Source, time meta.Timestamp, version int16, hurried bool) (found batch.Found, err error) {
 	var ok bool
 	switch placement := from.Placement(); {
 	case time == askLatest:
-		return batch.Found{Offset: from.End(), Time: batch.NoTimestamp, Epoch: placement.Current().Epoch}, nil
+		found, ok = batch.Found{Offset: from.End(), Time: batch.NoTimestamp, Epoch: placement.Current().Epoch}, true
+		if !hurried {
+			found.Offset, err = from.Tail(t)
+		}
 	case time == askEarliest:
 		return batch.Found{Offset: placement.Start, Time: batch.NoTimestamp, Epoch: placement.EpochAt(placement.Start)}, nil
 	case time == askMaxTime && version >= 7:
@@ -74,7 +82,7 @@ func offsetAt(t *env.Task, from source.Source, time meta.Timestamp, version int1
 	default:
 		found, ok, err = from.FirstAt(t, time)
 	}
-	if !ok {
+	if !ok || err != nil {
 		return notFound, err
 	}
 	return found, err

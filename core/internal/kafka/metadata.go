@@ -85,7 +85,7 @@ func (s *Server) clusterMetadata(c *call, request *kmsg.MetadataRequest) *kmsg.M
 }
 
 func (s *Server) allMetadata(c *call, request *kmsg.MetadataRequest) (topics []kmsg.MetadataResponseTopic) {
-	for _, topic := range s.master.State().Topics {
+	for _, topic := range s.master.State().Readable() {
 		if s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Name)) {
 			topics = append(topics, s.topicMetadata(c, request, topic))
 		}
@@ -133,7 +133,7 @@ func (s *Server) topicMetadata(c *call, request *kmsg.MetadataRequest, topic *me
 			owner = []int32{int32(placement.Node)}
 		}
 		p := kmsg.MetadataResponseTopicPartition{Partition: int32(i), Leader: owner[0], LeaderEpoch: int32(placement.Current().Epoch), Replicas: owner, ISR: owner}
-		if !s.isServed(meta.Key{Topic: topic.ID, Index: meta.Index(i)}, placement) {
+		if !s.isServed(meta.Key{Topic: cmp.Or(topic.Base, topic.ID), Index: meta.Index(i)}, placement) {
 			p.ErrorCode, p.Leader, p.ISR, p.OfflineReplicas = kerr.LeaderNotAvailable.Code, -1, nil, owner
 		}
 		answer.Partitions[i] = p

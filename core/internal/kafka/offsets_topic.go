@@ -41,6 +41,12 @@ func (e *emptySource) Placement() *meta.Partition { return &e.placement }
 func (e *emptySource) Watchers() *source.Watchers { return &e.watchers }
 func (*emptySource) End() meta.Offset             { return 0 }
 
+func (*emptySource) Watermark() meta.Offset { return 0 }
+
+func (*emptySource) Tail(*env.Task) (meta.Offset, error) { return 0, nil }
+
+func (*emptySource) Lag(*env.Task, meta.Offset) (source.Lag, error) { return source.Lag{}, nil }
+
 func (*emptySource) Read(offset meta.Offset, _ int, _ *source.Reply, done func(source.Records, error)) {
 	if offset != 0 {
 		done(source.Records{}, source.ErrOutOfRange)

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/core/internal/producer"
 	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/core/internal/store"
+	"github.com/sluice/sluice/core/internal/view"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -63,6 +64,9 @@ var codes = []struct {
 	{batch.ErrCorrupt, kerr.CorruptMessage},
 	{batch.ErrInvalid, kerr.InvalidRecord},
 	{batch.ErrTransactional, kerr.InvalidTxnState},
+	{view.ErrTooFar, kerr.PolicyViolation},
+	{meta.ErrView, kerr.PolicyViolation},
+	{meta.ErrViewed, kerr.PolicyViolation},
 	{meta.ErrTopicExists, kerr.TopicAlreadyExists},
 	{meta.ErrUnknownTopic, kerr.UnknownTopicOrPartition},
 	{meta.ErrPartitions, kerr.InvalidPartitions},

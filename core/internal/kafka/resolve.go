@@ -48,6 +48,9 @@ func (s *Server) partitionOf(topic *meta.Topic, topicErr error, index int32) (*p
 	if topicErr != nil {
 		return nil, topicErr
 	}
+	if topic.IsView() {
+		return nil, errViewStoresNothing
+	}
 	if topic.Partition(meta.Index(index)) == nil {
 		return nil, errUnknownPartition
 	}
@@ -59,11 +62,11 @@ func (s *Server) partitionOf(topic *meta.Topic, topicErr error, index int32) (*p
 
 // sourceOf is what a consumer that believes in epoch reads a partition from.
 func (s *Server) sourceOf(topic *meta.Topic, topicErr error, index, epoch int32) (source.Source, error) {
-	var p source.Source
-	var err error
-	if topicErr == nil && topic.ID == offsetsTopicID && index == 0 {
-		p = &s.offsetsSource
-	} else if p, err = s.partitionOf(topic, topicErr, index); err != nil {
+	if topicErr != nil {
+		return nil, topicErr
+	}
+	p, err := s.Source(topic, meta.Index(index))
+	if err != nil {
 		return nil, err
 	}
 	switch current := int32(p.Placement().Current().Epoch); {

@@ -17,6 +17,7 @@ import (
 	"github.com/sluice/sluice/core/internal/partition"
 	"github.com/sluice/sluice/core/internal/setting"
 	"github.com/sluice/sluice/core/internal/source"
+	"github.com/sluice/sluice/core/internal/view"
 	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/units"
 )
@@ -40,6 +41,7 @@ type Server struct {
 	config     Config
 	master     meta.Master
 	partitions *partition.Set
+	views      *view.Set
 	groups     *group.Coordinator
 
 	offsetsSource emptySource
@@ -75,8 +77,8 @@ func (s *Server) Limits() env.Limits {
 }
 
 // Start gives the server what it serves.
-func (s *Server) Start(master meta.Master, partitions *partition.Set, groups *group.Coordinator) {
-	s.master, s.partitions, s.groups = master, partitions, groups
+func (s *Server) Start(master meta.Master, partitions *partition.Set, views *view.Set, groups *group.Coordinator) {
+	s.master, s.partitions, s.views, s.groups = master, partitions, views, groups
 }
 
 // Opened is part of env.Service.

@@ -16,9 +16,11 @@ type Budget struct {
 	Uploads, Copies int64
 	// Cold holds the blocks of readers that are far behind, and Catalog the indexes of objects.
 	Cold, Catalog int64
-	Producers     int64
-	Groups        int64
-	Sessions      int64
+	// Views holds inflated records while views read them.
+	Views     int64
+	Producers int64
+	Groups    int64
+	Sessions  int64
 }
 
 // Split divides total.
@@ -32,6 +34,7 @@ func Split(total int64) Budget {
 		Copies:    total / 64,
 		Cold:      total / 10,
 		Catalog:   total / 32,
+		Views:     total / 20,
 		Producers: total / 32,
 		Groups:    total / 32,
 		Sessions:  total / 32,

@@ -22,8 +22,9 @@ type Run struct {
 // Step is what one batch adds to its partition's totals.
 type Step struct {
 	// Bytes counts the partition's bytes up to the end of the batch.
-	Bytes int64
-	Time  meta.Timestamp
+	Bytes   int64
+	Time    meta.Timestamp
+	Summary batch.Summary
 }
 
 // Add appends a batch.
@@ -35,7 +36,7 @@ func (r *Run) Add(b batch.Batch, step Step) {
 // bytes that those took are shared out by offset.
 func (r *Run) AddBlock(row Row, batches []batch.Batch) {
 	for i, b := range batches {
-		step := Step{Bytes: row.From.Bytes + row.Plain()*int64(i+1)/int64(len(batches)), Time: b.MaxTime()}
+		step := Step{Bytes: row.From.Bytes + row.Plain()*int64(i+1)/int64(len(batches)), Time: b.MaxTime(), Summary: row.Summary}
 		if step.Time == batch.NoTimestamp || i == len(batches)-1 {
 			step.Time = row.Time
 		}
@@ -47,9 +48,9 @@ func (r *Run) AddBlock(row Row, batches []batch.Batch) {
 func (r *Run) To() meta.Totals { return r.row(r.From, 0, len(r.Batches)).To }
 
 func (r *Run) row(from meta.Totals, first, end int) Row {
-	row := Row{Key: r.Key, From: from, Time: r.Steps[first].Time}
+	row := Row{Key: r.Key, From: from, Time: r.Steps[first].Time, Summary: batch.Nothing}
 	for _, step := range r.Steps[first:end] {
-		row.Time = max(row.Time, step.Time)
+		row.Time, row.Summary = max(row.Time, step.Time), row.Summary.With(step.Summary)
 	}
 	row.To = meta.Totals{End: r.Batches[end-1].End(), Bytes: r.Steps[end-1].Bytes, Time: max(from.Time, row.Time)}
 	return row

@@ -2,7 +2,8 @@
 //
 //	object  | block | block | ... | index | checksum:4 | index length:4 | "SLT1" |
 //	index   | version | count | row | ... | count | entry | ... |
-//	row     | new topic | topic:16 | partition | from | to | time | at | size | decoded | dictionary |
+//	row     | new topic | topic:16 | partition | from | to | time | at | size | decoded | dictionary | summary |
+//	summary | has headers | batch.Summary:16, if so |
 //
 // Numbers in the index are varints. From and to are the partition's totals (offset, bytes, time)
 // before and after the block, and to is stored less from. Rows are in order of partition and
@@ -20,6 +21,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/core/internal/block"
 	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/wire"
@@ -30,7 +32,7 @@ const (
 	magic         = "SLT1"
 	footerBytes   = 12
 	// What a row and an entry take in memory.
-	rowBytes, entryBytes = 120, 72
+	rowBytes, entryBytes = 136, 72
 )
 
 // ErrNewer means that a later release wrote the object.
@@ -56,6 +58,8 @@ type Row struct {
 	Decoded int64
 	// Dictionary is zero if it uses none.
 	Dictionary meta.ObjectID
+	// Summary rules nothing out in the row of a page.
+	Summary batch.Summary
 }
 
 // Plain is what the row's batches took as they came.
@@ -117,6 +121,7 @@ func (x *Index) Append(object []byte, id meta.ObjectID) []byte {
 		wire.Put(&w, row.Size)
 		wire.Put(&w, row.Decoded)
 		row.Dictionary.Encode(&w)
+		putSummary(&w, row.Summary)
 	}
 	wire.Put(&w, len(x.Entries))
 	for _, entry := range x.Entries {
@@ -126,6 +131,23 @@ func (x *Index) Append(object []byte, id meta.ObjectID) []byte {
 	object = binary.LittleEndian.AppendUint32(object, checksum(id, w.Record()))
 	object = binary.LittleEndian.AppendUint32(object, uint32(len(w.Record())))
 	return append(object, magic...)
+}
+
+func putSummary(w *wire.Writer, summary batch.Summary) {
+	if w.Bool(summary != batch.Nothing); summary != batch.Nothing {
+		var stored [batch.SummaryBytes]byte
+		summary.Put(stored[:])
+		w.Fixed(stored[:])
+	}
+}
+
+func getSummary(r *wire.Reader) batch.Summary {
+	if !r.Bool() {
+		return batch.Nothing
+	}
+	var stored [batch.SummaryBytes]byte
+	r.Fixed(stored[:])
+	return batch.SummaryAt(stored[:])
 }
 
 func checksum(id meta.ObjectID, index []byte) uint32 {
@@ -155,7 +177,7 @@ func ReadIndex(end []byte, id meta.ObjectID) (*Index, error) {
 		row.To = meta.Totals{End: row.From.End + row.To.End, Bytes: row.From.Bytes + row.To.Bytes, Time: row.From.Time + row.To.Time}
 		row.Time = row.To.Time - wire.Get[meta.Timestamp](r)
 		row.At, row.Size, row.Decoded = wire.Get[int64](r), wire.Get[int64](r), wire.Get[int64](r)
-		row.Dictionary = meta.DecodeObjectID(r)
+		row.Dictionary, row.Summary = meta.DecodeObjectID(r), getSummary(r)
 		if row.At < 0 || row.Size <= 0 || row.At+row.Size < 0 || row.Decoded < 0 {
 			return nil, block.ErrDamaged
 		}

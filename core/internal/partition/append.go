@@ -93,7 +93,7 @@ func (p *Partition) take(a *Append) error {
 	} else {
 		p.reserve(end, now)
 	}
-	receipt := p.write(b, now)
+	receipt := p.write(b, a.Batch.Summary, now)
 	waiting := pending{sender: a.Sender, receipt: receipt, ticket: p.last, level: level, end: end, records: int64(b.Count()), bytes: len(b)}
 	a.Sender.Taken()
 	p.await(waiting)
@@ -114,7 +114,7 @@ func checkLimits(b batch.Checked, settings *setting.Topic, now meta.Timestamp) e
 	return nil
 }
 
-func (p *Partition) write(b batch.Batch, now meta.Timestamp) Receipt {
+func (p *Partition) write(b batch.Batch, summary batch.Summary, now meta.Timestamp) Receipt {
 	l, settings := p.log, p.topic.settings
 	receipt := Receipt{Base: p.next, Time: batch.NoTimestamp}
 	b.Place(p.next, p.placement.Current().Epoch)
@@ -122,7 +122,7 @@ func (p *Partition) write(b batch.Batch, now meta.Timestamp) Receipt {
 		b.SetTime(now, true)
 		receipt.Time = now
 	}
-	stored := frame.Entry{Kind: frame.Batch, Size: len(b), Key: p.Key, Time: now, Before: p.Bytes}
+	stored := frame.Entry{Kind: frame.Batch, Size: len(b), Key: p.Key, Time: now, Before: p.Bytes, Summary: summary}
 	ticket, position := l.store.Append(stored, b, int64(b.Count()))
 	if interval, limited := settings.FlushInterval(); limited {
 		l.store.SyncWithin(interval)

@@ -35,6 +35,9 @@ func (s *Set) changed(id meta.TopicID) {
 		return
 	}
 	record := s.master.State().Topic(id)
+	if record != nil && record.IsView() {
+		return
+	}
 	if record == nil {
 		s.forget(id)
 	} else if t := s.byID[id]; t != nil || slices.ContainsFunc(record.Partitions, s.isPlacedHere) {

@@ -8,6 +8,7 @@
 package partition
 
 import (
+	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/setting"
 	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/core/internal/store"
@@ -105,6 +106,12 @@ func (p *Partition) End() meta.Offset {
 	}
 	return max(end, p.placement.Start)
 }
+
+// Watermark is End.
+func (p *Partition) Watermark() meta.Offset { return p.End() }
+
+// Tail is End.
+func (p *Partition) Tail(*env.Task) (meta.Offset, error) { return p.End(), nil }
 
 // Resumable moves an offset that lies in a gap at the end of the log back to that end. Some
 // clients take a committed offset beyond the end for a reason to start again from nothing.

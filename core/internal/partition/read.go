@@ -22,10 +22,7 @@ var (
 
 // Read serves from the tail cache without copying, and otherwise from the disk or the tier.
 func (p *Partition) Read(offset meta.Offset, limit int, reply *source.Reply, done func(source.Records, error)) {
-	from, err := p.readable(offset)
-	if err == nil && p.log.set.mode == meta.WriteOnly {
-		err = errWriteOnly
-	}
+	from, err := p.placement.FirstKept(offset), p.CheckRead(offset)
 	if err != nil || from >= p.visible {
 		done(source.Records{}, err)
 		return

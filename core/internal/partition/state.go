@@ -40,7 +40,7 @@ func newState(key meta.Key) *state {
 // add is the one way in which a batch changes a state, whether it is new or replayed.
 func (s *state) add(b batch.Batch, stored frame.Entry, position frame.Position) index.Entry {
 	entry := index.Entry{Base: b.Base(), Position: position, Count: b.Count(), Size: int32(stored.Size),
-		Before: stored.Before, Time: b.MaxTime(), Arrived: stored.Time}
+		Before: stored.Before, Time: b.MaxTime(), Arrived: stored.Time, Summary: stored.Summary}
 	if entry.Time == batch.NoTimestamp {
 		entry.Time = entry.Arrived
 	}

@@ -146,7 +146,8 @@ func (p *Partition) Gather(t *env.Task, from meta.Totals, stop meta.Offset, buff
 			run.From.Bytes = max(run.From.Bytes, entry.Before)
 		}
 		buffer, arrived = append(buffer, b...), entry.Arrived
-		run.Add(buffer[len(buffer)-len(b):], object.Step{Bytes: max(entry.Before, run.From.Bytes+int64(run.Bytes)) + int64(len(b)), Time: entry.Time})
+		run.Add(buffer[len(buffer)-len(b):], object.Step{Bytes: max(entry.Before, run.From.Bytes+int64(run.Bytes)) + int64(len(b)),
+			Time: entry.Time, Summary: entry.Summary})
 	})
 	if len(run.Batches) > 0 {
 		err = nil // The next call meets it again.

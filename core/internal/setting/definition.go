@@ -32,12 +32,18 @@ type Definition struct {
 	Default string
 	Doc     string
 	// Fixed settings are given when the topic is created and cannot change.
-	Fixed bool
-	set   func(topic *Topic, value string) error
+	Fixed   bool
+	ignored bool
+	set     func(topic *Topic, value string) error
 }
 
-// Definitions lists every setting, sorted by name.
-func Definitions() []Definition { return definitions }
+// Definitions lists the settings of a topic or a view that has been given config, sorted by name.
+func Definitions(config map[string]string) []Definition {
+	if strings.TrimSpace(config[meta.ViewOfSetting]) == "" {
+		return definitions
+	}
+	return slices.DeleteFunc(slices.Clone(definitions), func(d Definition) bool { return !d.AppliesToView() })
+}
 
 // Lookup finds a setting by name.
 func Lookup(name string) (Definition, bool) {
@@ -108,6 +114,12 @@ var effective = []Definition{
 	{Name: meta.ArchiveTopicSetting, Type: kmsg.ConfigTypeString, Fixed: true,
 		Doc: "The name of that topic, if it is not the same as this one's.",
 		set: func(t *Topic, value string) error { t.ArchiveTopic = strings.TrimSpace(value); return nil }},
+	{Name: meta.ViewOfSetting, Type: kmsg.ConfigTypeString, Fixed: true,
+		Doc: "The topic of which this one is a read-only view.",
+		set: func(t *Topic, value string) error { t.ViewOf = strings.TrimSpace(value); return nil }},
+	{Name: meta.ViewFilterSetting, Type: kmsg.ConfigTypeString, Fixed: true,
+		Doc: "The condition on key and headers that a view's records meet.",
+		set: func(t *Topic, value string) error { t.ViewFilter = value; return nil }},
 	{Name: "stores", Type: kmsg.ConfigTypeInt, Default: "0", Fixed: true,
 		Doc: "How many stores the topic has of its own. With 0 it shares those of the data directories.",
 		set: number(0, storesMax, func(t *Topic, n int64) { t.Stores = int(n) })},
@@ -150,7 +162,7 @@ var ignored = []Definition{
 
 // ignore still checks the type, because Kafka's tools parse what they are shown.
 func ignore(name string, kind kmsg.ConfigType, fallback string) Definition {
-	return Definition{Name: name, Type: kind, Default: fallback, Doc: "Ignored: accepted for compatibility with Kafka.",
+	return Definition{Name: name, Type: kind, Default: fallback, ignored: true, Doc: "Ignored: accepted for compatibility with Kafka.",
 		set: func(_ *Topic, value string) (err error) {
 			switch value = strings.TrimSpace(value); kind {
 			case kmsg.ConfigTypeInt:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/core/flush"
+	"github.com/sluice/sluice/internal/meta"
 )
 
 // Level is how far a record has come. Each level implies the ones before it.
@@ -49,6 +50,8 @@ type Topic struct {
 	// Archived makes it a read-only copy of a topic in another cluster.
 	Archived     bool
 	ArchiveTopic string
+	// ViewOf names the base of a view.
+	ViewOf, ViewFilter string
 	// Stores is how many stores the topic has of its own. The fields after it are for those,
 	// and are zero where the broker's own setting applies.
 	Stores      int
@@ -98,7 +101,7 @@ func set(topic *Topic, name, value string) error {
 	if !known {
 		return fmt.Errorf("%.80q is not a topic setting", name)
 	}
-	if len(value) > valueBytesMax {
+	if len(value) > valueBytesMax && name != meta.ViewFilterSetting {
 		return fmt.Errorf("%s: the value is longer than %d bytes", name, valueBytesMax)
 	}
 	if err := definition.set(topic, value); err != nil {
@@ -117,6 +120,9 @@ type Offer struct {
 func CheckNew(config map[string]string, offer Offer) (*Topic, error) {
 	topic, err := Parse(config)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkView(topic, config); err != nil {
 		return nil, err
 	}
 	if topic.Stores == 0 && (topic.Policy != "" || topic.BufferBytes != 0 || topic.Cap != "") {
@@ -146,6 +152,8 @@ func CheckChange(before, after map[string]string, offer Offer) error {
 	switch current, _ := Parse(before); {
 	case changed.Stores != current.Stores:
 		return fmt.Errorf("stores: it is fixed when the topic is created, and is %d", current.Stores)
+	case changed.ViewOf != current.ViewOf || changed.ViewFilter != current.ViewFilter:
+		return errors.New("view.of and view.filter are fixed when a view is created, since the right to it is the right to those records: make another view")
 	case changed.Archived && (!current.Archived || changed.ArchiveTopic != current.ArchiveTopic):
 		return errors.New("which topic is archived is fixed when the archive is created")
 	}

@@ -33,7 +33,7 @@ func TestTheLevelTierOutranksEveryOtherReasonToAcknowledge(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, definition := range Definitions() {
+	for _, definition := range Definitions(nil) {
 		f.Add(definition.Name, definition.Default)
 		f.Add(definition.Name, "-9223372036854775808")
 	}

@@ -5,7 +5,11 @@ import "github.com/sluice/sluice/core/internal/memory"
 // Reply is the room in one answer to a fetch, which the reads of its partitions share, and the
 // memory that those reads have lent to it.
 type Reply struct {
-	Reader  Reader
+	Reader Reader
+	// Sparse means that the reader will skip what follows, so that nothing is to be read ahead.
+	Sparse bool
+	// outer is the reply for whose sake this one is read.
+	outer   *Reply
 	pool    *memory.Pool
 	room    int
 	filled  bool
@@ -28,6 +32,16 @@ func (r *Reply) Allows(used, size, limit int) bool {
 	return used+size <= min(limit, r.room) || used == 0 && !r.filled
 }
 
+// Room is how much a partition with that limit may add, and whether its first batch may be larger.
+func (r *Reply) Room(limit int) (bytes int, first bool) { return min(limit, r.room), !r.filled }
+
+// ReadFor marks a reply that holds the input from which outer is made. That may be nil.
+func (r *Reply) ReadFor(outer *Reply, sparse bool) {
+	if r.outer, r.Sparse = outer, sparse; outer != nil {
+		r.Reader = outer.Reader
+	}
+}
+
 // Claim uses up room.
 func (r *Reply) Claim(size int) {
 	r.room -= size
@@ -37,7 +51,9 @@ func (r *Reply) Claim(size int) {
 // Buffer returns memory that lasts until Release, or nil if there is none to be had now.
 func (r *Reply) Buffer(size int) []byte {
 	if !r.pool.Fits(size) {
-		r.starved = true
+		if r.starved = true; r.outer != nil {
+			r.outer.starved = true
+		}
 		return nil
 	}
 	buffer := r.pool.Take(size)

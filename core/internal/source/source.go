@@ -22,6 +22,12 @@ type Source interface {
 	Placement() *meta.Partition
 	// End follows the last record that can be read.
 	End() meta.Offset
+	// Watermark is End, or less if it is known that no record for this source lies between.
+	Watermark() meta.Offset
+	// Tail is where a consumer begins that wants only new records. It may look for the last one.
+	Tail(t *env.Task) (meta.Offset, error)
+	// Lag is what there is to read from offset on.
+	Lag(t *env.Task, offset meta.Offset) (Lag, error)
 	// Read adds to reply whole batches, from the one that holds offset or else the next one,
 	// up to limit bytes. It calls done at once if it need not wait.
 	Read(offset meta.Offset, limit int, reply *Reply, done func(Records, error))
@@ -40,6 +46,9 @@ type Records struct {
 	Bytes int
 	// More means that there are records after these that a limit kept out.
 	More bool
+	// Filtered means that the batches are a view's, whose offsets have holes, and that the source's
+	// end may move with nothing to read.
+	Filtered bool
 }
 
 // Watcher is someone who waits on a source. It may be on one list at a time.
@@ -75,6 +84,9 @@ func (w *Watcher) Unwatch() {
 	all[len(all)-1] = nil
 	w.list.all, w.list = all[:len(all)-1], nil
 }
+
+// Empty reports whether nobody watches.
+func (list *Watchers) Empty() bool { return len(list.all) == 0 }
 
 // Notify tells every watcher.
 func (list *Watchers) Notify(bytes int) {

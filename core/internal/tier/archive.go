@@ -38,6 +38,7 @@ type archiver struct {
 	upstreams env.Upstreams
 	sources   map[meta.TopicID]*archived
 	builder   *object.Builder
+	batches   batch.Reader
 	extents   map[meta.Key]*meta.Extent
 	// next is the offset to ask for, where that is beyond the catalog's end.
 	next map[meta.Key]meta.Offset
@@ -257,6 +258,11 @@ func (a *archiver) add(t *env.Task, f fetched) (more bool) {
 		}
 	}
 	if a.next[f.key] = meta.Offset(f.records.Next); len(run.Batches) > 0 {
+		t.Work(a.env.Workers, func() {
+			for i, b := range run.Batches {
+				run.Steps[i].Summary = a.batches.Summarise(b)
+			}
+		})
 		a.encode(t, a.builder, run)
 		extent.To, extent.Arrived, a.extents[f.key] = run.To(), now, extent
 	}

@@ -1,0 +1,179 @@
+package view
+
+import (
+	"time"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/partition"
+	"github.com/sluice/sluice/core/internal/source"
+	"github.com/sluice/sluice/internal/cover"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+const (
+	// stepsPerChunk is how many steps count as much as a chunk, however little they look at.
+	stepsPerChunk = 128
+	// yieldMax is how long a reader near the end of a partition lets those at its start go first.
+	yieldMax = 500 * time.Millisecond
+)
+
+var (
+	markShared  = cover.New("view: a chunk is found inflated")
+	markAwaited = cover.New("view: a reader waits for another's load")
+)
+
+// gatherer is what a scan does with its matches.
+type gatherer interface {
+	// prepare runs on the loop before each chunk, and reports whether there is room for a match.
+	prepare() bool
+	// take runs on a worker. It reports whether it took the match; if not, the scan ends before it.
+	take(*chunk, *record) bool
+}
+
+// scan is one way through a partition, from at up to stop.
+type scan struct {
+	*Partition
+	t *env.Task
+	// reply is the fetch's, if there is one.
+	reply    *source.Reply
+	gatherer gatherer
+	at, stop meta.Offset
+	// cost is about how many bytes have been looked through.
+	cost int
+}
+
+func (s *scan) finished() bool { return s.at >= s.stop }
+
+// step moves the scan on. It gives false if that has to wait for the gatherer, for memory or for
+// the tier; the last two rouse a fetch by themselves.
+func (s *scan) step() (goOn bool, err error) {
+	s.cost += s.set.chunks.chunkBytes() / stepsPerChunk
+	if s.at = s.skipKnown(s.at); s.finished() {
+		return true, nil
+	}
+	if err := s.base.CheckRead(s.at); err != nil || !s.gatherer.prepare() {
+		return false, err
+	}
+	if s.set.chunks.at(s.base.Key, s.at) != nil {
+		return s.siftCached(), nil
+	}
+	survey := partition.Survey{Next: s.at}
+	if f := s.view.filter; f.Selective() {
+		survey = s.base.Survey(s.t, s.at, s.set.chunks.chunkBytes(), f.MayMatch)
+	}
+	if survey.Next > s.at {
+		s.advance(stretch{from: s.at, to: min(survey.Next, s.stop)})
+		return true, nil
+	}
+	if loaded := s.set.chunks.loading[place{s.base.Key, s.at}]; loaded != nil {
+		markAwaited.Hit()
+		loaded.Wait(s.t)
+		return true, nil
+	}
+	return s.load(survey)
+}
+
+func (s *scan) advance(passed stretch) {
+	if passed.afterMatch || passed.to > passed.from {
+		s.barren.add(passed)
+	}
+	s.at = passed.to
+}
+
+// due orders the work of a busy broker so that readers which are further behind catch up with the
+// others, and then share their chunks. One that keeps up with the producers never yields.
+func (s *scan) due() env.Instant {
+	const near = 16
+	now, start, end := s.set.env.Clock.Now(), s.Placement().Start, s.End()
+	kept, left := s.Placement().KeptIn(start, end), s.Placement().KeptIn(s.at, end)
+	if left <= max(kept/1024, near) {
+		return now
+	}
+	return now.Add(time.Duration(float64(yieldMax) * float64(kept-left) / float64(kept)))
+}
+
+func (s *scan) siftCached() (goOn bool) {
+	s.set.sifts.enter(s.t, s.due())
+	defer s.set.sifts.leave()
+	c := s.set.chunks.at(s.base.Key, s.at)
+	if !s.gatherer.prepare() || c == nil {
+		return c == nil
+	}
+	markShared.Hit()
+	return s.sift(func() *chunk { return c })
+}
+
+func (s *scan) load(survey partition.Survey) (goOn bool, err error) {
+	chunks, key := &s.set.chunks, s.base.Key
+	defer chunks.announce(s.set.env.Clock, place{key, s.at})()
+	s.set.loads.enter(s.t, s.due())
+	defer s.set.loads.leave()
+	if chunks.at(key, s.at) != nil || s.skipKnown(s.at) != s.at {
+		return true, nil
+	}
+	if !s.gatherer.prepare() {
+		return false, nil
+	}
+	limit := chunks.chunkBytes()
+	if survey.Bytes > 0 {
+		limit = min(limit, survey.Bytes)
+	}
+	raw := s.set.partitions.NewReply(limit)
+	defer raw.Release()
+	raw.ReadFor(s.reply, survey.Bytes > 0)
+	read, err := env.Await(s.t, func(done func(source.Records, error)) { s.base.Read(s.at, limit, raw, done) })
+	if read.Bytes == 0 && s.skipKnown(s.at) != s.at {
+		return true, nil // The offset has expired meanwhile, or turned out to be lost.
+	}
+	if read.Bytes == 0 {
+		return false, err
+	}
+	tools, stop, size := s.set.takeInflater(), chunks.nextAfter(key, s.at), chunks.chunkBytes()
+	var c *chunk
+	goOn = s.sift(func() *chunk {
+		c, err = tools.inflate(key, read.Parts, stop, size)
+		return c
+	})
+	if s.set.inflaters = append(s.set.inflaters, tools); err != nil {
+		return false, err
+	}
+	chunks.add(c)
+	return goOn, nil
+}
+
+// sift shows the gatherer the matches of the chunk that open gives on a worker, if it gives one.
+func (s *scan) sift(open func() *chunk) (goOn bool) {
+	// A chunk may have been read before some of its records were entered in the ledger.
+	from, stop := s.Placement().FirstKept(s.at), s.stop
+	if gap, found := s.Placement().GapFrom(from); found {
+		stop = min(stop, gap.First)
+	}
+	passed, looked, matcher, gatherer := stretch{from: s.at, to: s.at}, 0, s.view.filter, s.gatherer
+	s.t.Work(s.set.env.Workers, func() {
+		c := open()
+		if c == nil {
+			return
+		}
+		passed.to, goOn = max(passed.to, min(stop, c.to)), true
+		looked = c.each(from, stop, matcher, func(r *record) bool {
+			if goOn = gatherer.take(c, r); goOn {
+				passed.from, passed.afterMatch = r.offset+1, true
+			} else {
+				passed.to = r.offset
+			}
+			return goOn
+		})
+	})
+	s.cost += looked
+	s.advance(passed)
+	return goOn
+}
+
+func (s *Set) takeInflater() *inflater {
+	if last := len(s.inflaters) - 1; last >= 0 {
+		taken := s.inflaters[last]
+		s.inflaters = s.inflaters[:last]
+		return taken
+	}
+	return new(inflater)
+}
