@@ -31,6 +31,15 @@ type Record struct {
 	Offset int64
 	Millis int64
 	Value  []byte
+	// Key is null if it is nil.
+	Key     []byte
+	Headers []Header
+}
+
+// Header is one of a record's. Its Value is null if it is nil.
+type Header struct {
+	Name  string
+	Value []byte
 }
 
 // Producer identifies an idempotent producer's batch.
@@ -45,8 +54,9 @@ type Batch struct {
 	// Producer is nil unless the producer is idempotent.
 	Producer *Producer
 	Codec    kgo.CompressionCodecType
-	// Epoch is the leader epoch, and is set only when the batch has been read.
+	// Epoch, the leader epoch, and End, the offset after it, are set only when the batch has been read.
 	Epoch   int32
+	End     int64
 	Records []Record
 }
 
@@ -62,18 +72,28 @@ func (b Batch) Encode() []byte {
 		header.MaxTimestamp, size = max(header.MaxTimestamp, record.Millis), size+len(record.Value)+24
 	}
 	data := header.AppendTo(make([]byte, 0, headerBytes+size))
+	var front, back []byte
 	for i, record := range b.Records {
-		delta, value := record.Millis-header.FirstTimestamp, int32(len(record.Value))
-		data = kbin.AppendVarint(data, int32(3+kbin.VarlongLen(delta)+kbin.VarintLen(int32(i))+kbin.VarintLen(value))+value)
-		data = kbin.AppendVarint(kbin.AppendVarlong(append(data, 0), delta), int32(i))
-		data = kbin.AppendVarint(kbin.AppendVarint(data, -1), value)
-		data = append(append(data, record.Value...), 0)
+		front = kbin.AppendVarint(kbin.AppendVarlong(append(front[:0], 0), record.Millis-header.FirstTimestamp), int32(i))
+		front = kbin.AppendVarint(kbin.AppendVarintBytes(front, record.Key), int32(len(record.Value)))
+		back = record.AppendHeaders(back[:0])
+		data = kbin.AppendVarint(data, int32(len(front)+len(record.Value)+len(back)))
+		data = append(append(append(data, front...), record.Value...), back...)
 	}
 	if b.Codec != kgo.CodecNone {
 		compressed, _ := compressors()[b.Codec].Compress(new(bytes.Buffer), data[headerBytes:])
 		data = append(data[:headerBytes], compressed...)
 	}
 	return Seal(data)
+}
+
+// AppendHeaders encodes them with their count.
+func (r Record) AppendHeaders(to []byte) []byte {
+	to = kbin.AppendVarint(to, int32(len(r.Headers)))
+	for _, header := range r.Headers {
+		to = kbin.AppendVarintBytes(kbin.AppendVarintString(to, header.Name), header.Value)
+	}
+	return to
 }
 
 // Seal sets the length and the CRC of an encoded batch, as after a test has changed it.
@@ -117,7 +137,8 @@ func ReadBatches(data []byte) (batches []Batch, err error) {
 }
 
 func open(stored *kmsg.RecordBatch) (Batch, error) {
-	batch := Batch{Codec: kgo.CompressionCodecType(stored.Attributes & codecMask), Epoch: stored.PartitionLeaderEpoch}
+	batch := Batch{Codec: kgo.CompressionCodecType(stored.Attributes & codecMask), Epoch: stored.PartitionLeaderEpoch,
+		End: stored.FirstOffset + int64(stored.LastOffsetDelta) + 1}
 	if stored.ProducerID >= 0 {
 		batch.Producer = &Producer{stored.ProducerID, stored.ProducerEpoch, stored.FirstSequence}
 	}
@@ -131,8 +152,11 @@ func open(stored *kmsg.RecordBatch) (Batch, error) {
 		r := kbin.Reader{Src: all.VarintBytes()}
 		r.Int8()
 		record := Record{Millis: stored.FirstTimestamp + r.Varlong(), Offset: stored.FirstOffset + int64(r.Varint())}
-		r.VarintBytes()
-		if record.Value = r.VarintBytes(); !r.Ok() {
+		record.Key, record.Value = r.VarintBytes(), r.VarintBytes()
+		for count := r.Varint(); count > 0 && r.Ok(); count-- {
+			record.Headers = append(record.Headers, Header{r.VarintString(), r.VarintBytes()})
+		}
+		if !r.Ok() {
 			return Batch{}, errors.New("a record is malformed")
 		}
 		if stored.Attributes&appendTimeBit != 0 {

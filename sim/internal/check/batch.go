@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 	"sort"
@@ -130,7 +129,7 @@ func (h *History) identify(p *Partition, records []kafkawire.Record) (b *Batch, 
 	count = min(len(records), len(b.Records)-first)
 	for i, got := range records[:count] {
 		sent := b.Records[first+i]
-		if !bytes.Equal(got.Value, sent.Value) || got.Offset != from+Offset(i) || !p.Topic.AppendTime && got.Millis != sent.Millis {
+		if !sameRecord(got, sent) || got.Offset != from+Offset(i) || !p.Topic.AppendTime && got.Millis != sent.Millis {
 			h.Violate(Intact, "%s gave at %d a record that differs from the one sent", p, got.Offset)
 			return nil, 0, 0
 		}

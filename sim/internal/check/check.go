@@ -48,6 +48,8 @@ const (
 	Retained Check = "retained"
 	// Found: lookups by time agree with the records.
 	Found Check = "found"
+	// Filtered: a view leaves out no record that matches. One that does not match breaks Intact.
+	Filtered Check = "filtered"
 	// Committed: a group's offsets are kept, or rewind with an entry in the ledger.
 	Committed Check = "committed"
 	// Balanced: each generation of a group has one assignment, and its zombies cannot commit.
@@ -107,7 +109,7 @@ const (
 var (
 	damaged = []Check{Synced, Written, Capped, Prompt, Undamaged, Quiet, Sequenced}
 	// silent is for loss that the broker cannot know of, after which it may use offsets again.
-	silent     = slices.Concat(damaged, []Check{Reported, Dated, Unique, Ordered, Retained})
+	silent     = slices.Concat(damaged, []Check{Reported, Dated, Unique, Ordered, Retained, Filtered})
 	everything = slices.Concat(silent, []Check{Found, Committed, Balanced, Metadata, Recovers, Progress, Tiered, Archived, Swept})
 )
 

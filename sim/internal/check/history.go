@@ -16,6 +16,7 @@ type History struct {
 
 	// Topics includes those that have been deleted.
 	Topics  []*Topic
+	Views   []*View
 	batches []*Batch
 	lives   []life
 	ledger  []core.Loss

@@ -29,6 +29,9 @@ func (h *History) Judge() {
 		}
 	}
 	h.judgeCap(shared, h.cap, h.directories)
+	for _, view := range h.Views {
+		h.judgeView(view)
+	}
 	if h.cluster != nil {
 		h.judgeCluster()
 	}

@@ -50,6 +50,10 @@ func change[R kmsg.Response](a admin, topic *check.Topic, request kmsg.Request, 
 		return false
 	}
 	code := codeOf(response)
+	if _, deleting := request.(*kmsg.DeleteTopicsRequest); deleting && code == kerr.PolicyViolation.Code && len(a.history.Views) > 0 {
+		a.backOff() // A view has outlasted its deletion, or its creation has come late.
+		return false
+	}
 	if already != nil && code == already.Code || topic.Deleted || a.expect(check.Metadata, kmsg.NameForKey(request.Key()), code, kerr.KafkaStorageError, kerr.NotLeaderForPartition) {
 		return true
 	}
@@ -170,6 +174,11 @@ func (a admin) replace(p *check.Partition) {
 func (a admin) delete(topic *check.Topic) {
 	a.world.Tracef(a.name, "deletes %s", topic.Name)
 	for topic.Doomed = true; !topic.Deleted; {
+		for _, view := range a.history.Views {
+			if view.Base == topic {
+				a.deleteView(view)
+			}
+		}
 		topic.Deleted = change(a, topic, &kmsg.DeleteTopicsRequest{Version: a.version(0, 5), TopicNames: []string{topic.Name}},
 			kerr.UnknownTopicOrPartition, func(r *kmsg.DeleteTopicsResponse) int16 { return r.Topics[0].ErrorCode })
 	}

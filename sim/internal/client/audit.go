@@ -28,6 +28,7 @@ func (c *Crowd) Audit(ledger func() []core.Loss) {
 			lookUp(a, p, ledger)
 			newAdmin(a).checkSettings(p.Topic)
 		}
+		auditViews(a, func() { c.history.Ledger(ledger()) })
 		for _, group := range c.groups {
 			a.lastCommitted(group)
 		}

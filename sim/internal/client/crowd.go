@@ -52,6 +52,9 @@ func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks, 
 	for i := range m.Workload.Members {
 		c.spawn(fmt.Sprint("member", i), func(a *actor) { newMember(a).run() })
 	}
+	for i := range m.Workload.Viewers {
+		c.spawn(fmt.Sprint("viewer", i), beViewer)
+	}
 	if m.Workload.Rude {
 		c.spawn("rude", beRude)
 	}
@@ -152,6 +155,9 @@ func (c *Crowd) partitions() (all []*check.Partition) {
 func (c *Crowd) partition(topic string, index int32) *check.Partition {
 	if c.archive != nil && topic == c.archive.Name {
 		return c.archive.Partitions[index]
+	}
+	if view := c.history.ViewNamed(topic); view != nil {
+		topic = view.Base.Name
 	}
 	for _, known := range c.history.Topics {
 		if known.Name == topic && int(index) < len(known.Partitions) {

@@ -128,6 +128,9 @@ func (p *producer) newBatch(to *check.Partition) *outgoing {
 			records[i].Millis = -1
 		}
 	}
+	if w.Viewers > 0 {
+		p.label(records)
+	}
 	b := &outgoing{Batch: &check.Batch{Partition: to, Records: records, Acks: p.acks, Stream: p.stream}}
 	p.history.Sending(b.Batch)
 

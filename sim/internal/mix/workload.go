@@ -23,6 +23,8 @@ type Workload struct {
 
 	// Consumers read on their own, and Members in groups.
 	Consumers, Members int
+	// Viewers make and read views, for which the records then have keys and headers.
+	Viewers int
 	// Admin changes topics all the while, and Rude clients send nonsense or never read.
 	Admin, Rude bool
 	// Sluggish is the chance that a consumer leaves a reply in the broker's hands for a while.
@@ -45,7 +47,7 @@ func drawWorkload(r Dice) Workload {
 		Consumers: r.IntN(3), Members: OneOf(r, 0, 0, 1, 3),
 		Admin: r.Chance(0.5), Rude: r.Chance(0.2), Sluggish: OneOf(r, 0, 0, 0.3),
 		Static: OneOf(r, 0, 0.3, 0.8), Quirks: OneOf(r, 0, 0.1, 0.4), Keeper: r.Chance(0.2), Mob: r.Chance(0.08), Linger: r.Chance(0.02),
-		Evicting: OneOf(r, 0, 0.5, 1), Tiered: OneOf(r, 0, 0, 0.3), Logs: r.Chance(0.15),
+		Evicting: OneOf(r, 0, 0.5, 1), Tiered: OneOf(r, 0, 0, 0.3), Logs: r.Chance(0.15), Viewers: OneOf(r, 0, 0, 0, 1, 2),
 	}
 	if r.Chance(0.1) {
 		w.Codecs = SomeOf(r, 0.4, kgo.CodecGzip, kgo.CodecSnappy, kgo.CodecLz4, kgo.CodecZstd)
