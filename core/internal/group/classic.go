@@ -1,17 +1,18 @@
 package group
 
 import (
+	"math"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/sluice/sluice/core/env"
-	"github.com/sluice/sluice/internal/assert"
 	"github.com/sluice/sluice/internal/cover"
 )
 
 // State is where a group is in its cycle. The numbers are stored.
 type State int8
 
-// A group goes round these in order, and any state with members can go back to PreparingRebalance.
+// A classic group goes round these in order, and any state with members can go back to PreparingRebalance.
 const (
 	Empty               State = 0
 	PreparingRebalance  State = 1 // waiting for the members to join
@@ -19,15 +20,21 @@ const (
 	Stable              State = 3
 	// Dead describes a group that does not exist.
 	Dead State = 4
+	// Under the consumer protocol, a group is in these two between Empty and Stable.
+	Assigning   State = 5 // working out the members' targets
+	Reconciling State = 6 // waiting for members to reach them
 )
 
 // String gives Kafka's name for the state.
 func (s State) String() string {
-	return [...]string{"Empty", "PreparingRebalance", "CompletingRebalance", "Stable", "Dead"}[s]
+	return [...]string{"Empty", "PreparingRebalance", "CompletingRebalance", "Stable", "Dead", "Assigning", "Reconciling"}[s]
 }
 
-// Generation counts the rebalances of a group.
+// Generation counts the rebalances of a classic group. Under the consumer protocol it is an epoch.
 type Generation int32
+
+// next is always positive, since the others mean "not a member".
+func (g Generation) next() Generation { return g%math.MaxInt32 + 1 }
 
 // NoGeneration is claimed by whoever is not a member.
 const NoGeneration Generation = -1
@@ -68,31 +75,24 @@ type classic struct {
 	// assigned is set once the leader's assignment for this generation has been taken.
 	assigned bool
 
-	// timer fires at alarm, which is no later than anything is due.
-	timer env.Timer
-	alarm env.Instant
+	// thawedUntil is how long a frozen group lets newcomers in after a forced rebalance.
+	thawedUntil env.Instant
+
+	alarm alarm
 }
 
 func (k *classic) now() env.Instant { return k.group.coordinator.env.Clock.Now() }
-
-func (k *classic) unused() bool { return k.state == Empty && len(k.invitees.list) == 0 }
 
 // save writes the roster, in a state that the group may reach only once it is synced.
 func (k *classic) save(state State) {
 	k.group.write(record{kind: kindRoster, roster: roster{
 		state: state, generation: k.generation, protocolType: k.protocolType, protocol: k.protocol,
-		leader: k.leader, members: k.members.list,
+		leader: k.leader, members: k.members.list, forced: k.group.forced,
 	}})
 }
 
-// resume takes the group up where its roster left it.
-func (k *classic) resume() {
-	if k.group.roster == nil {
-		return
-	}
-	saved, err := decodeRecord(k.group.roster)
-	assert.NoError(err, "a roster that was replayed can be read")
-	r := saved.roster
+func (k *classic) resume(r roster) {
+	k.group.forced = r.forced
 	k.state, k.generation, k.protocolType, k.protocol, k.leader = r.state, r.generation, r.protocolType, r.protocol, r.leader
 	for _, m := range r.members {
 		k.members.add(m)
@@ -102,11 +102,10 @@ func (k *classic) resume() {
 		markResumedInRebalance.Hit()
 		k.awaitSyncs()
 	}
-	k.group.account()
 }
 
 func (k *classic) stop() {
-	k.stopTimer()
+	k.alarm.stop()
 	for _, m := range k.members.list {
 		k.refuseWaiting(m, kerr.NotCoordinator)
 	}

@@ -28,7 +28,7 @@ func (c *Coordinator) Commit(commit Commit, done func(*kerr.Error)) {
 	defer c.deliver()
 	g, err := c.find(commit.Group)
 	if err == nil {
-		err = checkCommitter(g, commit.Caller)
+		err = checkCommitter(g, commit)
 	}
 	if err == nil && len(commit.Offsets) > 0 {
 		if err = c.startCommit(g, commit, done); err == nil {
@@ -38,11 +38,13 @@ func (c *Coordinator) Commit(commit Commit, done func(*kerr.Error)) {
 	answer(c, done, err)
 }
 
-func checkCommitter(g *group, caller Caller) *kerr.Error {
+func checkCommitter(g *group, commit Commit) *kerr.Error {
 	switch {
+	case g != nil && g.consumer != nil:
+		return g.consumer.checkCaller(commit.Caller, commit.Offsets)
 	case g != nil:
-		return g.classic.checkCommitter(caller)
-	case caller.Generation >= 0:
+		return g.classic.checkCommitter(commit.Caller)
+	case commit.Generation >= 0:
 		return kerr.GroupIDNotFound
 	}
 	return nil
@@ -84,6 +86,15 @@ func (commit Commit) stamped(now uptime) []Offset {
 	slices.Reverse(offsets)
 	slices.SortStableFunc(offsets, compareOffsets)
 	return slices.CompactFunc(offsets, func(a, b Offset) bool { return a.Key == b.Key })
+}
+
+// CheckFetcher is for a caller of Fetch that says who it is, as one under the consumer protocol does.
+func (c *Coordinator) CheckFetcher(caller Caller) *kerr.Error {
+	g, _ := c.find(caller.Group)
+	if g == nil || g.consumer == nil || caller.Generation < 0 {
+		return nil
+	}
+	return g.consumer.checkCaller(caller, nil)
 }
 
 // Fetch gives a group's offsets, which are good until done returns. It waits for the commits in

@@ -2,6 +2,7 @@ package group
 
 import (
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -29,6 +30,8 @@ type Coordinator struct {
 	sweeper       env.Timer
 
 	gate     Gate
+	rights   Rights
+	lapsed   func() time.Duration
 	watchers []func(group string)
 	// revision counts the changes to the metadata, any of which may change who may read what.
 	revision uint64

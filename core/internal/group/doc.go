@@ -1,4 +1,5 @@
-// Package group coordinates Kafka's classic consumer groups and keeps their offsets.
+// Package group coordinates consumer groups and keeps their offsets. It speaks Kafka's classic
+// protocol, in which a member assigns, and the consumer protocol, in which the coordinator does.
 //
 // A group belongs to one of meta.GroupPartitions internal partitions: the CRC-32 (IEEE) of its
 // id, modulo their number. The broker that owns the partition is the group's coordinator.
@@ -14,6 +15,10 @@
 //     calendar nor a long outage can expire anything.
 //   - A partition moves through a copy in the tier. One that reopens without its owner may rewind
 //     commits, so in a cluster those that a rewind must not undo wait for that copy.
+//   - Under the consumer protocol no partition has two owners. A member owns one from being told so
+//     until it reports that it has given it up, or for a session after its last heartbeat that was
+//     answered. Every assignment waits for the copy, a coordinator answers only while it has a
+//     lease, and the next one gives each member a whole session.
 //
 // # Formats
 //
@@ -24,16 +29,20 @@
 //	  2 commit:   list of | key | offset | leader epoch | metadata | clock | retention |
 //	  3 forget:   list of | key |
 //	  4 delete:   no body
-//	  5 roster:   | state | generation | protocol type | protocol | leader id | list of member |
+//	  5 roster:   | state | generation | protocol type | protocol | leader id | list of member | forced |
 //	  6 adopt:    no group id; | epoch | partition snapshot, or nothing |, which replaces the partition
+//	  7 consumers: | epoch | forced | list of subscriber |
 //	key:        | topic id:16 | index |, ascending within a list
 //	member:     | id | instance id | principal | client id | host | session timeout | rebalance timeout |
 //	            | list of (protocol name, metadata) | assignment |
+//	subscriber: | id | instance id | principal | client id | host | rack | assignor | pattern |
+//	            | list of topic name | rebalance timeout | epoch | previous epoch | away |
+//	            | assigned | revoking | target |, each a list of (topic id:16, list of index)
 //	snapshot:   | version | list of partition snapshot |
 //	partition snapshot: | version | list of the records that rebuild the partition |
 //
 // No record depends on an earlier one, so losing one costs only what it said. A roster is the
-// whole membership of a classic group; another group protocol would add a kind of its own and
-// share the rest. Offsets of a deleted topic are dropped without a record, since the master
-// remembers the deletion.
+// whole membership of a classic group, and consumers that of the other kind; either replaces both.
+// Forced is the last rebalance made at an operator's request. Offsets of a deleted topic are
+// dropped without a record, since the master remembers the deletion.
 package group

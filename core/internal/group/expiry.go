@@ -55,7 +55,7 @@ func (g *group) expire(now uptime) {
 	expired := g.expiredKeys(now)
 	log := g.coordinator.env.Log
 	switch {
-	case g.classic.unused() && len(expired) == len(g.offsets.list):
+	case g.unused() && len(expired) == len(g.offsets.list):
 		markGroupExpired.Hit()
 		log.Info("deleting an unused group", "group", g.id, "expired_offsets", len(expired))
 		g.write(record{kind: kindDelete})
@@ -70,13 +70,13 @@ func (g *group) expire(now uptime) {
 // stable group loses only those of topics that it no longer reads.
 func (g *group) expiredKeys(now uptime) (keys []meta.Key) {
 	var emptied uptime
-	switch g.classic.state {
+	switch g.summary().State {
 	case Empty:
 		emptied = g.rosterAt
-	case PreparingRebalance, CompletingRebalance:
+	case PreparingRebalance, CompletingRebalance, Assigning:
 		return nil
 	}
-	state, reading := g.coordinator.master.State(), g.classic.subscription()
+	state, reading := g.coordinator.master.State(), g.subscription()
 	for _, o := range g.offsets.list {
 		retention := o.retention
 		if retention == 0 {

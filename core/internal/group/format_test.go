@@ -116,8 +116,8 @@ func TestVersionOneKeepsItsMeaning(t *testing.T) {
 		"0204" + group + "02" + topic + "06" + "54" + "01" + "026d" + "1000": {kind: kindCommit, offsets: []Offset{{key, -1, 42, "m", 8, 0}}},
 		"0206" + group + "02" + topic + "06":                                 {kind: kindForget, keys: []meta.Key{key}},
 		"0208" + group:                                                       {kind: kindDelete},
-		"020a" + group + "060a027402700261" + "02" + "02610269027502630268" + "0204" + "020270026d" + "027a": {
-			kind: kindRoster, roster: roster{Stable, 5, "t", "p", "a", []*member{ann}},
+		"020a" + group + "060a027402700261" + "02" + "02610269027502630268" + "0204" + "020270026d" + "027a" + "0e": {
+			kind: kindRoster, roster: roster{Stable, 5, "t", "p", "a", []*member{ann}, 7},
 		},
 	} {
 		want.partition, want.clock, want.group = 38, 10, "123456789"
@@ -138,7 +138,7 @@ func storedGroup(generation Generation) record {
 	ann := &member{Identity: Identity{ID: "ann"}, Profile: Profile{"", "", "", sessionTimeout, rebalanceTimeout, offering("range")}}
 	return record{
 		kind: kindRoster, partition: partitionOf(billing), group: billing,
-		roster: roster{Stable, generation, consumerProtocol, "range", "ann", []*member{ann}},
+		roster: roster{Stable, generation, consumerProtocol, "range", "ann", []*member{ann}, 0},
 	}
 }
 

@@ -1,6 +1,11 @@
 package group
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/sluice/sluice/internal/assert"
+	"github.com/sluice/sluice/internal/meta"
+)
 
 // group is what a group has whichever protocol its members speak.
 type group struct {
@@ -12,13 +17,17 @@ type group struct {
 	// are all that a snapshot holds.
 	recorded bool
 	offsets  Offsets
-	roster   []byte // the latest roster record, whole
+	roster   []byte // the latest roster record of either protocol, whole
 	rosterAt uptime
 
 	// writes are the group's records in flight, oldest first.
 	writes []*write
 	// classic runs ahead of roster: members are told of a change once roster has caught up.
 	classic classic
+	// consumer does too. It is nil for a classic group, and otherwise classic is unused.
+	consumer *consumer
+	// forced is the last rebalance that the group has made at an operator's request.
+	forced meta.RebalanceSerial
 	// committers read without being members. While announcing, the watchers are about to be told.
 	committers committers
 	announcing bool
@@ -51,7 +60,7 @@ func (g *group) account() {
 	if g.dropped {
 		return
 	}
-	if !g.recorded && len(g.writes) == 0 && g.classic.unused() {
+	if !g.recorded && len(g.writes) == 0 && g.unused() {
 		g.stop()
 		g.partition.remove(g)
 		g.charge(0)
@@ -59,13 +68,51 @@ func (g *group) account() {
 	}
 	// Members are charged for their copy in the roster from the moment they join.
 	members := g.classic.members.bytes + int64(len(g.classic.protocolType))
+	if g.consumer != nil {
+		members = g.consumer.bytes()
+	}
 	g.charge(emptyGroupBytes(g.id) + g.offsets.bytes + g.committers.bytes + g.classic.invitees.bytes + members + max(members, int64(len(g.roster))))
 }
 
 // stop sends everyone who waits to look for the coordinator again, and stops the timers.
 func (g *group) stop() {
 	g.classic.stop()
+	if g.consumer != nil {
+		g.consumer.stop()
+	}
 	g.forgetCommitters()
+}
+
+// resume takes the group up where its roster left it.
+func (g *group) resume() {
+	g.classic, g.consumer = classic{group: g}, nil
+	if g.roster == nil {
+		return
+	}
+	saved, err := decodeRecord(g.roster)
+	assert.NoError(err, "a roster that was replayed can be read")
+	if saved.kind == kindConsumers {
+		g.useConsumer().resume(saved.consumers)
+	} else {
+		g.classic.resume(saved.roster)
+	}
+	g.account()
+}
+
+func (g *group) hasMembers() bool {
+	return g.classic.state != Empty || g.consumer != nil && len(g.consumer.list) > 0
+}
+
+// unused also means that no roster is about to be written.
+func (g *group) unused() bool {
+	return !g.hasMembers() && len(g.classic.invitees.list) == 0 && (g.consumer == nil || g.consumer.written == g.consumer.latest)
+}
+
+func (g *group) subscription() subscription {
+	if g.consumer != nil {
+		return g.consumer.subscription()
+	}
+	return g.classic.subscription()
 }
 
 func (g *group) charge(bytes int64) {

@@ -28,6 +28,9 @@ type Tier interface {
 // UseTier makes the commits that a rewind must not undo wait for the copy.
 func (c *Coordinator) UseTier(tier Tier) { c.tier = tier }
 
+// mayRewind reports whether another broker could go on from the copy without this one's help.
+func (c *Coordinator) mayRewind() bool { return c.tier != nil && c.master.State().Clustered() }
+
 // isCurrent reports whether the groups in memory are those that the node has been given.
 func (c *Coordinator) isCurrent(index meta.Index) bool {
 	return c.owns(index) && c.partitions[index].epoch == c.master.State().GroupPlaces[index].Epoch
@@ -80,7 +83,7 @@ func (c *Coordinator) serve(p *partition) {
 	p.startClock(c.env.Clock.Now())
 	for _, g := range slices.Clone(p.groups) {
 		g.dropOffsets(func(o Offset) bool { return c.master.State().Deleted(o.Key.Topic) })
-		g.classic.resume()
+		g.resume()
 		g.readersChanged()
 		c.planSweep()
 	}
@@ -175,9 +178,6 @@ func (c *Coordinator) Resume(index meta.Index) {
 		return
 	}
 	p.paused = false
-	for _, g := range p.groups {
-		g.classic = classic{group: g}
-	}
 	c.serve(p)
 }
 
@@ -186,7 +186,7 @@ func (c *Coordinator) Resume(index meta.Index) {
 // since a retry of it would otherwise pass.
 func (g *group) answerWhenSaved(risky bool, done func(*kerr.Error)) {
 	c := g.coordinator
-	if c.tier == nil || !risky && g.unsaved == 0 || !c.master.State().Clustered() {
+	if !risky && g.unsaved == 0 || !c.mayRewind() {
 		g.answerWhenSynced(done)
 		return
 	}

@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -65,6 +66,10 @@ func (c *Coordinator) Join(join Join, done func(Joined)) {
 		join.RebalanceTimeout = join.SessionTimeout
 	}
 	g := c.findOrAdd(join.Group)
+	if g.consumer != nil {
+		markProtocolChanged.Hit()
+		g.dropConsumer()
+	}
 	if err := g.classic.join(join, done); err != nil {
 		answer(c, done, refusedJoin(join.Member.ID, err))
 	}
@@ -81,7 +86,7 @@ func (c *Coordinator) checkJoin(join Join) *kerr.Error {
 		return kerr.InvalidSessionTimeout
 	case g == nil && join.Member.ID != "":
 		return kerr.UnknownMemberID
-	case join.ProtocolType == "" || len(join.Protocols) == 0:
+	case join.ProtocolType == "" || len(join.Protocols) == 0, g != nil && g.consumer != nil && g.hasMembers():
 		return kerr.InconsistentGroupProtocol
 	case len(join.Protocols) > protocolsMax || slices.ContainsFunc(join.Protocols, longName),
 		max(len(join.ProtocolType), len(join.Member.Instance), len(join.ClientID)) > nameBytesMax:
@@ -105,6 +110,8 @@ func (k *classic) join(join Join, done func(Joined)) *kerr.Error {
 		return k.admit(strings.Clone(who.ID), join, done)
 	case k.members.byInstance[who.Instance] != nil:
 		return k.replace(k.members.byInstance[who.Instance], join, done)
+	case k.shutsOutNewcomers():
+		return kerr.CoordinatorLoadInProgress // Every client tries again on this, and keeps its coordinator.
 	case who.Instance == "" && join.TakesID:
 		return k.invite(join, done)
 	}
@@ -116,14 +123,14 @@ func (k *classic) compatible(join Join) bool {
 		slices.ContainsFunc(join.Protocols, func(p Protocol) bool { return k.members.support(p.Name) })
 }
 
-// newID has Kafka's form, a name and a UUID, which people and some clients read.
 func (k *classic) newID(join Join) string {
-	name := join.Member.Instance
-	if name == "" {
-		name = join.ClientID
-	}
+	return k.group.coordinator.newMemberID(cmp.Or(join.Member.Instance, join.ClientID))
+}
+
+// newMemberID has Kafka's form, a name and a UUID, which people and some clients read.
+func (c *Coordinator) newMemberID(name string) string {
 	name = strings.ToValidUTF8(name[:min(len(name), idPrefixBytesMax)], "")
-	random := k.group.coordinator.env.Rand
+	random := c.env.Rand
 	digits := fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64())
 	return strings.Join([]string{name, digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]}, "-")
 }

@@ -28,6 +28,9 @@ const (
 	inviteesMax   = 1000
 	protocolsMax  = 32
 	committersMax = 5000
+	// patternsMax bounds the different regular expressions of one group.
+	patternsMax     = 64
+	patternBytesMax = 4096
 	// rosterBytesMax bounds the members of one group, and so the record that holds them.
 	rosterBytesMax = 8 << 20
 	// queuedBytesMax has clients retry long before a journal gives up on a stalled disk.
@@ -43,6 +46,8 @@ const (
 	offsetBytes    = 96
 	waiterBytes    = 512
 	committerBytes = 160
+	nameBytes      = 24
+	partitionBytes = 64
 	keyBytes       = 24
 )
 

@@ -46,6 +46,10 @@ type Member struct {
 	// has them only if it is a consumer, and partitions only while its group is stable.
 	Topics     []string
 	Partitions []meta.Key
+	// These four are for a member under the consumer protocol. Target is what it is to own.
+	Epoch         Generation
+	Rack, Pattern string
+	Target        []meta.Key
 	// Metadata and Assignment are a classic member's own bytes.
 	Metadata   []byte
 	Assignment []byte

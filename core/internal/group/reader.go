@@ -41,6 +41,11 @@ func (c *Coordinator) Readers(id string) (readers []Reader) {
 	for _, m := range g.classic.members.list {
 		readers = append(readers, m.reader())
 	}
+	if g.consumer != nil {
+		for _, m := range g.consumer.list {
+			readers = append(readers, m.Reader)
+		}
+	}
 	for _, committer := range g.committers.list {
 		readers = append(readers, committer.Reader)
 	}

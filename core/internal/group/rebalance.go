@@ -1,7 +1,6 @@
 package group
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -86,8 +85,8 @@ func (k *classic) electLeader() string {
 }
 
 func (k *classic) nextGeneration(state State, protocol, leader string) {
-	// A negative generation would mean "not a member".
-	k.generation = k.generation%math.MaxInt32 + 1
+	k.noteForced()
+	k.generation = k.generation.next()
 	k.state, k.protocol, k.leader, k.assigned = state, protocol, leader, false
 	k.save(state)
 	k.group.coordinator.env.Log.Debug("a group has a new generation",

@@ -19,6 +19,7 @@ const (
 	kindDelete
 	kindRoster
 	kindAdopt
+	kindConsumers
 )
 
 // record is one entry of the journal. The package comment gives its format.
@@ -28,9 +29,10 @@ type record struct {
 	clock     uptime
 	group     string
 
-	offsets []Offset   // of a commit
-	keys    []meta.Key // of a forget
-	roster  roster
+	offsets   []Offset   // of a commit
+	keys      []meta.Key // of a forget
+	roster    roster
+	consumers consumerRoster
 	// An adopt has the epoch, and the snapshot of the partition or nothing.
 	epoch meta.Epoch
 	part  []byte
@@ -52,6 +54,8 @@ func (r record) encode() []byte {
 		putList(w, r.keys, putKey)
 	case kindRoster:
 		putRoster(w, r.roster)
+	case kindConsumers:
+		putConsumers(w, r.consumers)
 	case kindAdopt:
 		wire.Put(w, r.epoch)
 		w.Bytes(r.part)
@@ -84,6 +88,8 @@ func decodeRecord(data []byte) (record, error) {
 	case kindDelete:
 	case kindRoster:
 		r.roster = getRoster(in)
+	case kindConsumers:
+		r.consumers = getConsumers(in)
 	default:
 		in.Fail()
 	}

@@ -36,7 +36,7 @@ func (c *Coordinator) Replay(data []byte) error {
 		g.offsets.forget(r.keys)
 	case kindDelete:
 		g.offsets, g.roster, g.rosterAt = Offsets{}, nil, 0
-	case kindRoster:
+	case kindRoster, kindConsumers:
 		g.roster, g.rosterAt = bytes.Clone(data), r.clock
 	}
 	g.account()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"time"
 
+	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/wire"
 )
 
@@ -17,6 +18,7 @@ type roster struct {
 	protocol     string
 	leader       string
 	members      []*member
+	forced       meta.RebalanceSerial
 }
 
 func putRoster(w *wire.Writer, r roster) {
@@ -26,12 +28,14 @@ func putRoster(w *wire.Writer, r roster) {
 	w.Text(r.protocol)
 	w.Text(r.leader)
 	putList(w, r.members, putMember)
+	wire.Put(w, r.forced)
 }
 
 func getRoster(in *wire.Reader) roster {
 	r := roster{
 		state: wire.Get[State](in), generation: wire.Get[Generation](in),
 		protocolType: in.Text(), protocol: in.Text(), leader: in.Text(), members: getList(in, getMember),
+		forced: wire.Get[meta.RebalanceSerial](in),
 	}
 	expect(in, r.sound())
 	return r

@@ -27,7 +27,7 @@ func (c *Coordinator) Heartbeat(caller Caller) *kerr.Error {
 		return kerr.UnknownMemberID
 	}
 	k.renew(m)
-	if k.state == PreparingRebalance {
+	if k.rebalanceIfForced(); k.state == PreparingRebalance {
 		return kerr.RebalanceInProgress
 	}
 	return nil
@@ -45,6 +45,13 @@ func (c *Coordinator) Leave(id string, leavers []Identity) ([]*kerr.Error, *kerr
 		return slices.Repeat([]*kerr.Error{kerr.UnknownMemberID}, len(leavers)), nil
 	}
 	k, outcomes := &g.classic, make([]*kerr.Error, len(leavers))
+	if g.consumer != nil {
+		for i, who := range leavers {
+			outcomes[i] = g.consumer.dismiss(who)
+		}
+		g.consumer.finish()
+		return outcomes, nil
+	}
 	before := len(k.members.list)
 	for i, who := range leavers {
 		outcomes[i] = k.leave(who)
@@ -101,26 +108,11 @@ func (k *classic) renew(m *member) {
 	k.wakeBy(m.expires)
 }
 
-func (k *classic) wakeBy(due env.Instant) {
-	c := k.group.coordinator
-	if c.stopped || k.timer != nil && k.alarm <= due {
-		return
-	}
-	k.stopTimer()
-	k.timer, k.alarm = c.env.Clock.After(due.Sub(k.now()), k.wake), due
-}
-
-func (k *classic) stopTimer() {
-	if k.timer != nil {
-		k.timer.Stop()
-		k.timer = nil
-	}
-}
+func (k *classic) wakeBy(due env.Instant) { k.alarm.set(k.group.coordinator, due, k.wake) }
 
 // wake does whatever is due.
 func (k *classic) wake() {
 	defer k.group.coordinator.deliver()
-	k.timer = nil
 	now := k.now()
 	k.invitees.expire(now)
 	for _, m := range k.members.where(func(m *member) bool { return m.expires <= now && !m.waiting() }) {

@@ -5,6 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/core/internal/auth"
+	"github.com/sluice/sluice/core/internal/group"
 )
 
 // describeGroups shows groups with their members. One that does not exist is Dead, not an error.
@@ -13,11 +14,15 @@ func (s *Server) describeGroups(c *call, request *kmsg.DescribeGroupsRequest) {
 	for _, id := range distinctGroups(request.Groups) {
 		answer := s.describeGroup(c, id)
 		if request.IncludeAuthorizedOperations && answer.ErrorCode == 0 {
-			answer.AuthorizedOperations = s.operations(c, auth.Group(id), kmsg.ACLOperationRead, kmsg.ACLOperationDelete, kmsg.ACLOperationDescribe)
+			answer.AuthorizedOperations = s.groupOperations(c, id)
 		}
 		response.Groups = append(response.Groups, answer)
 	}
 	c.reply(response)
+}
+
+func (s *Server) groupOperations(c *call, id string) int32 {
+	return s.operations(c, auth.Group(id), kmsg.ACLOperationRead, kmsg.ACLOperationDelete, kmsg.ACLOperationDescribe)
 }
 
 func (s *Server) describeGroup(c *call, id string) kmsg.DescribeGroupsResponseGroup {
@@ -32,6 +37,9 @@ func (s *Server) describeGroup(c *call, id string) kmsg.DescribeGroupsResponseGr
 		answer.ErrorCode = err.Code
 		return answer
 	}
+	if description.Type == group.ConsumerType {
+		s.dressAsClassic(c, &description)
+	}
 	answer.State, answer.ProtocolType, answer.Protocol = description.State.String(), description.ProtocolType, description.Protocol
 	for _, member := range description.Members {
 		answer.Members = append(answer.Members, kmsg.DescribeGroupsResponseGroupMember{
@@ -40,4 +48,21 @@ func (s *Server) describeGroup(c *call, id string) kmsg.DescribeGroupsResponseGr
 		})
 	}
 	return answer
+}
+
+// dressAsClassic lets tools that know only this request show a group of the consumer protocol.
+func (s *Server) dressAsClassic(c *call, description *group.Description) {
+	if description.State == group.Assigning || description.State == group.Reconciling {
+		description.State = group.CompletingRebalance
+	}
+	for i := range description.Members {
+		member := &description.Members[i]
+		var assignment kmsg.ConsumerMemberAssignment
+		for _, topic := range s.namedAssignment(member.Partitions).TopicPartitions {
+			if s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Topic)) {
+				assignment.Topics = append(assignment.Topics, kmsg.ConsumerMemberAssignmentTopic{Topic: topic.Topic, Partitions: topic.Partitions})
+			}
+		}
+		member.Metadata, member.Assignment = (&kmsg.ConsumerMemberMetadata{Topics: member.Topics}).AppendTo(nil), assignment.AppendTo(nil)
+	}
 }

@@ -58,12 +58,7 @@ func memberIdentity(id string, instance *string) group.Identity {
 	return group.Identity{ID: id, Instance: textOf(instance)}
 }
 
-func instanceID(member group.Identity) *string {
-	if member.Instance == "" {
-		return nil
-	}
-	return &member.Instance
-}
+func instanceID(member group.Identity) *string { return nullIfEmpty(member.Instance) }
 
 func groupCaller(id, member string, instance *string, generation int32) group.Caller {
 	return group.Caller{Group: id, Member: memberIdentity(member, instance), Generation: group.Generation(generation)}

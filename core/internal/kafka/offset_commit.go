@@ -44,7 +44,7 @@ func (s *Server) offsetCommit(c *call, request *kmsg.OffsetCommitRequest) {
 		return
 	}
 	s.groups.Commit(commit, func(err *kerr.Error) {
-		if err == kerr.GroupIDNotFound && c.version < 9 {
+		if (err == kerr.GroupIDNotFound || err == kerr.StaleMemberEpoch) && c.version < 9 {
 			err = kerr.IllegalGeneration // what older clients know to join again on
 		}
 		for _, code := range undecided {

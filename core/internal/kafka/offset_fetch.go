@@ -33,6 +33,12 @@ func (s *Server) fetchOffsets(c *call, asked kmsg.OffsetFetchRequestGroup, done 
 		done(fetchedGroup{Group: asked.Group, ErrorCode: kerr.GroupAuthorizationFailed.Code})
 		return
 	}
+	if asked.MemberID != nil {
+		if err := s.groups.CheckFetcher(groupCaller(asked.Group, *asked.MemberID, nil, asked.MemberEpoch)); err != nil {
+			done(fetchedGroup{Group: asked.Group, ErrorCode: err.Code})
+			return
+		}
+	}
 	s.groups.Fetch(asked.Group, func(offsets group.Offsets, err *kerr.Error) {
 		answer := fetchedGroup{Group: asked.Group, ErrorCode: codeOf(err)}
 		switch {

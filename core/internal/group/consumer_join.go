@@ -1,0 +1,126 @@
+package group
+
+import (
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/sluice/sluice/internal/cover"
+)
+
+var (
+	markSubscriberRejoined = cover.New("group: a consumer joins again under its id")
+	markSubscriberReturned = cover.New("group: a static consumer returns to its partitions")
+	markInstanceInUse      = cover.New("group: a static consumer's instance is still in use")
+)
+
+// join takes over done unless it returns an error.
+func (k *consumer) join(beat Beat, done func(Beaten)) (refusal Beaten) {
+	c, who := k.group.coordinator, Identity{ID: strings.Clone(beat.Member.ID), Instance: strings.Clone(beat.Member.Instance)}
+	if who.ID == "" {
+		who.ID = c.newMemberID(beat.From.ClientID)
+	}
+	if err := c.checkWritable(); err != nil {
+		return Beaten{Err: err}
+	}
+	// A join says everything, so what it leaves out is not inherited.
+	beat.Topics, beat.Pattern = append([]string{}, beat.Topics...), new(textOr(beat.Pattern, ""))
+	beat.Rack, beat.Assignor = new(textOr(beat.Rack, "")), new(textOr(beat.Assignor, ""))
+
+	m, static := k.byID[who.ID], k.byInstance[who.Instance]
+	switch {
+	case m != nil && m.Instance != who.Instance:
+		return refusedBeat(kerr.FencedInstanceID, "the member joined with another instance id")
+	case m != nil:
+		markSubscriberRejoined.Hit()
+		refusal = k.rejoin(m, who.ID, beat)
+	case static != nil && !static.away:
+		markInstanceInUse.Hit()
+		return refusedBeat(kerr.UnreleasedInstanceID,
+			"another member has instance id %q: stop it, or if it has crashed wait %s for its session to end", who.Instance, ConsumerSession)
+	case static != nil:
+		markSubscriberReturned.Hit()
+		m, refusal = static, k.rejoin(static, who.ID, beat)
+	default:
+		m = &subscriber{Identity: who, terms: terms{}.with(beat)}
+		refusal = k.admit(m)
+	}
+	if refusal.Err == nil {
+		k.answerBeat(m, beat, done)
+	}
+	return refusal
+}
+
+func (k *consumer) admit(m *subscriber) (refusal Beaten) {
+	if refusal = k.checkTerms(m, nil); refusal.Err == nil {
+		k.add(m)
+		k.membersChanged()
+		k.advance(m)
+	}
+	return refusal
+}
+
+// rejoin believes that the member reads nothing only if we have had it stop. Any other join may
+// be the copy of one that was answered long ago, so the member keeps all that it holds.
+func (k *consumer) rejoin(m *subscriber, id string, beat Beat) (refusal Beaten) {
+	if refusal = k.amend(m, id, beat); refusal.Err != nil {
+		return refusal
+	}
+	k.renew(m)
+	switch {
+	case m.fenced || m.away:
+		if m.fenced {
+			k.membersChanged()
+		}
+		k.releaseAll(m)
+		m.fenced, m.away, m.epoch = false, false, joinEpoch
+		k.grant(m)
+		k.advance(m)
+	case len(m.revoking) > 0:
+		// It would never report that it has given up what it does not know it has.
+		m.assigned, m.revoking, m.revokeBy = union(m.assigned, m.revoking), nil, 0
+		k.advance(m)
+	}
+	return Beaten{}
+}
+
+func (k *consumer) releaseAll(m *subscriber) {
+	k.release(m.assigned, m.revoking)
+	m.assigned, m.revoking, m.revokeBy = nil, nil, 0
+}
+
+// leave takes over done unless it returns an error.
+func (k *consumer) leave(m *subscriber, epoch Generation, done func(Beaten)) (refusal Beaten) {
+	if err := k.group.coordinator.checkWritable(); err != nil {
+		return Beaten{Err: err}
+	}
+	if epoch == awayEpoch && m.Instance != "" {
+		k.releaseAll(m)
+		m.away = true
+		k.renew(m)
+	} else {
+		k.remove(m)
+	}
+	left := k.change()
+	k.hold(heldBeat{done: done, reply: Beaten{MemberID: m.ID, Epoch: epoch}, said: left, needs: left})
+	return Beaten{}
+}
+
+// dismiss is an operator's removal of a member, which may be named by its instance alone.
+func (k *consumer) dismiss(who Identity) *kerr.Error {
+	m := k.byID[who.ID]
+	if who.Instance != "" {
+		m = k.byInstance[who.Instance]
+	}
+	switch {
+	case m == nil:
+		return kerr.UnknownMemberID
+	case who.ID != "" && who.ID != m.ID:
+		return kerr.FencedInstanceID
+	case m.away:
+		k.remove(m)
+	default:
+		k.fence(m, "an operator has removed it")
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package group
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"regexp/syntax"
+	"slices"
+
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/group/assign"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+// checksPerTurn bounds how many topics a plan looks at before it lets the loop do something else.
+const checksPerTurn = 2000
+
+// Rights decides whether a pattern may match a topic for a member. It must be quick.
+type Rights func(who Reader, topic string) (mayRead bool)
+
+// UseRights has them asked again after each change that Master.Subscribe reports.
+func (c *Coordinator) UseRights(rights Rights) { c.rights = rights }
+
+// checkPattern bounds what it costs to compile a pattern, and to match each byte of a name.
+func checkPattern(pattern string) error {
+	if len(pattern) > patternBytesMax {
+		return fmt.Errorf("it is longer than %d bytes", patternBytesMax)
+	}
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err == nil && expandedSize(parsed) > 2*patternBytesMax {
+		return fmt.Errorf("it has more than %d terms once its repetitions are written out", 2*patternBytesMax)
+	}
+	return err
+}
+
+func expandedSize(r *syntax.Regexp) int {
+	size := 1
+	if r.Op == syntax.OpLiteral {
+		size = len(r.Rune)
+	}
+	for _, sub := range r.Sub {
+		size += expandedSize(sub) * max(1, r.Min, r.Max)
+	}
+	return size
+}
+
+// matching gives the names that match as a whole. A pattern that cannot be compiled matches none.
+func matching(pattern string, names []string) (matches []string) {
+	compiled, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil
+	}
+	compiled.Longest()
+	for _, name := range names {
+		if at := compiled.FindStringIndex(name); at != nil && at[1]-at[0] == len(name) {
+			matches = append(matches, name)
+		}
+	}
+	return matches
+}
+
+// resolution turns the subscriptions of a group into topics.
+type resolution struct {
+	task  *env.Task
+	group *group
+	// matches has the names that each pattern matches.
+	matches    map[string][]string
+	partitions map[meta.TopicID]int
+	checks     int
+}
+
+// resolve gives what an assignor needs. It takes the members as they are when it is called.
+func (k *consumer) resolve(t *env.Task, members []*subscriber) assign.Group {
+	input := assign.Group{Members: make([]assign.Member, len(members)), Partitions: map[meta.TopicID]int{}}
+	said := make([]terms, len(members))
+	for i, m := range members {
+		if input.Members[i] = (assign.Member{Target: m.target, Held: m.assigned}); !m.fenced {
+			said[i] = m.terms
+		}
+	}
+	r := resolution{task: t, group: k.group, partitions: input.Partitions}
+	r.match(slices.Sorted(maps.Keys(k.patterns)))
+	var topics []meta.TopicID
+	for i := range said {
+		// Most members are like the one before them, and share its list.
+		if i == 0 || !said[i].readsLike(said[i-1]) {
+			if own := r.topics(said[i]); !slices.Equal(own, topics) {
+				topics = own
+			}
+		}
+		input.Members[i].Topics = topics
+	}
+	return input
+}
+
+func (t terms) readsLike(other terms) bool {
+	sameRights := t.Principal == other.Principal && t.Host == other.Host
+	return t.pattern == other.pattern && (t.pattern == "" || sameRights) && slices.Equal(t.topics, other.topics)
+}
+
+func (r *resolution) match(patterns []string) {
+	if len(patterns) == 0 {
+		return
+	}
+	c := r.group.coordinator
+	var names []string
+	for _, topic := range c.master.State().Readable() {
+		names = append(names, topic.Name)
+	}
+	r.matches = map[string][]string{}
+	r.task.Work(c.env.Workers, func() {
+		for _, pattern := range patterns {
+			r.matches[pattern] = matching(pattern, names)
+		}
+	})
+}
+
+// topics asks for no right to a topic that the member has named: a fetch tells it what it lacks.
+func (r *resolution) topics(said terms) (topics []meta.TopicID) {
+	c := r.group.coordinator
+	for i, name := range slices.Concat(said.topics, r.matches[said.pattern]) {
+		if r.checks++; r.checks%checksPerTurn == 0 {
+			r.task.Sleep(c.env.Clock, 0)
+		}
+		topic, named := c.master.State().TopicNamed(name), i < len(said.topics)
+		if topic != nil && c.Admits(r.group.id, name) && (named || c.rights == nil || c.rights(said.Reader, name)) {
+			r.partitions[topic.ID], topics = len(topic.Partitions), append(topics, topic.ID)
+		}
+	}
+	slices.SortFunc(topics, meta.TopicID.Compare)
+	return slices.Compact(topics)
+}

@@ -1,0 +1,76 @@
+package kafka
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/core/internal/auth"
+	"github.com/sluice/sluice/core/internal/group"
+	"github.com/sluice/sluice/internal/meta"
+)
+
+// consumerGroupHeartbeat is the whole of a member's side of KIP-848. Version 1 brought regular
+// expressions, and has the client choose its member id.
+func (s *Server) consumerGroupHeartbeat(c *call, request *kmsg.ConsumerGroupHeartbeatRequest) {
+	reply := func(beaten group.Beaten) { c.reply(consumerHeartbeatResponse(beaten)) }
+	if refusal := s.checkConsumerHeartbeat(c, request); refusal.Err != nil {
+		reply(refusal)
+		return
+	}
+	beat := group.Beat{
+		Caller: groupCaller(request.Group, request.MemberID, request.InstanceID, request.MemberEpoch),
+		From:   c.groupReader(), Rack: request.RackID, RebalanceTimeout: time.Duration(request.RebalanceTimeoutMillis) * time.Millisecond,
+		Topics: request.SubscribedTopicNames, Pattern: request.SubscribedTopicRegex, Assignor: request.ServerAssignor,
+	}
+	if request.Topics != nil {
+		beat.Owned = []meta.Key{}
+	}
+	for _, topic := range request.Topics {
+		for _, index := range topic.Partitions {
+			beat.Owned = append(beat.Owned, meta.Key{Topic: topic.TopicID, Index: meta.Index(index)})
+		}
+	}
+	s.groups.Beat(beat, reply)
+}
+
+func (s *Server) checkConsumerHeartbeat(c *call, request *kmsg.ConsumerGroupHeartbeatRequest) group.Beaten {
+	if !s.allows(c, kmsg.ACLOperationRead, auth.Group(request.Group)) {
+		return group.Beaten{Err: kerr.GroupAuthorizationFailed}
+	}
+	for _, topic := range request.SubscribedTopicNames {
+		if !s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(topic)) {
+			return group.Beaten{Err: kerr.TopicAuthorizationFailed, Reason: "not allowed to describe topic " + topic}
+		}
+	}
+	if request.Version >= 1 && request.MemberID == "" {
+		return group.Beaten{Err: kerr.InvalidRequest, Reason: "from version 1 a member must choose its own id"}
+	}
+	return group.Beaten{}
+}
+
+func consumerHeartbeatResponse(beaten group.Beaten) *kmsg.ConsumerGroupHeartbeatResponse {
+	response := kmsg.NewPtrConsumerGroupHeartbeatResponse()
+	if beaten.Err != nil {
+		response.ErrorCode, response.ErrorMessage = explain(refuse(beaten.Err, "%s", cmp.Or(beaten.Reason, beaten.Err.Description)))
+		return response
+	}
+	response.MemberID, response.MemberEpoch = &beaten.MemberID, int32(beaten.Epoch)
+	response.HeartbeatIntervalMillis = int32(beaten.Interval.Milliseconds())
+	if beaten.Assigns {
+		response.Assignment = new(kmsg.ConsumerGroupHeartbeatResponseAssignment)
+		for _, run := range group.ByTopic(beaten.Assigned) {
+			response.Assignment.Topics = append(response.Assignment.Topics,
+				kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic{TopicID: run.Topic, Partitions: run.Indexes})
+		}
+	}
+	return response
+}
+
+// mayMatch is the group.Rights of the server: a pattern finds only what its member could read.
+func (s *Server) mayMatch(who group.Reader, topic string) bool {
+	c := &call{principal: auth.Principal{Name: who.Principal, Host: who.Host}}
+	return s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(topic)) && s.allows(c, kmsg.ACLOperationRead, auth.Topic(topic))
+}
