@@ -80,6 +80,7 @@ func (b *Broker) Start(t *env.Task, master Master, home env.Disk, disks []env.Di
 	budget := memory.Split(b.config.MemoryBytes)
 	b.master = master
 	b.groups = group.New(b.env, master, b.config.Node, group.Limits{MemoryBytes: budget.Groups})
+	b.groups.UseLease(master.Lapsed)
 	tiering := b.openTier(remote, budget)
 	if err := b.openOffsets(t, home); err != nil {
 		return err

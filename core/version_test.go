@@ -109,6 +109,10 @@ func joinRequest() *kmsg.JoinGroupRequest {
 		ProtocolType: "consumer", Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "range"}}}
 }
 
+func consumerJoinRequest() *kmsg.ConsumerGroupHeartbeatRequest {
+	return &kmsg.ConsumerGroupHeartbeatRequest{Group: "members", MemberID: "only", RebalanceTimeoutMillis: 30000, SubscribedTopicNames: []string{orders.topic}}
+}
+
 func syncRequest(id string, generation int32) *kmsg.SyncGroupRequest {
 	return &kmsg.SyncGroupRequest{Group: "members", MemberID: id, Generation: generation,
 		GroupAssignment: []kmsg.SyncGroupRequestGroupAssignment{{MemberID: id, MemberAssignment: []byte("share")}}}
@@ -165,6 +169,14 @@ var uses = map[kmsg.Key]func(s *story, version int16){
 	kmsg.DescribeGroups: func(s *story, v int16) {
 		s.member()
 		require.Equal(s.t, "Stable", exactly[*kmsg.DescribeGroupsResponse](s.client, &kmsg.DescribeGroupsRequest{Version: v, Groups: []string{"members"}}).Groups[0].State)
+	},
+	kmsg.ConsumerGroupHeartbeat: func(s *story, v int16) {
+		require.Positive(s.t, exactly[*kmsg.ConsumerGroupHeartbeatResponse](s.client, at(v, consumerJoinRequest())).MemberEpoch)
+	},
+	kmsg.ConsumerGroupDescribe: func(s *story, v int16) {
+		ask[*kmsg.ConsumerGroupHeartbeatResponse](s.client, consumerJoinRequest())
+		described := exactly[*kmsg.ConsumerGroupDescribeResponse](s.client, &kmsg.ConsumerGroupDescribeRequest{Version: v, Groups: []string{"members"}})
+		require.Equal(s.t, "only", described.Groups[0].Members[0].MemberID)
 	},
 	kmsg.ListGroups: func(s *story, v int16) {
 		require.Equal(s.t, "readers", exactly[*kmsg.ListGroupsResponse](s.client, &kmsg.ListGroupsRequest{Version: v}).Groups[0].Group)

@@ -65,6 +65,8 @@ type Command struct {
 	Remove  *Remove  `json:"remove,omitempty"`
 	Tune    *Tune    `json:"tune,omitempty"`
 
+	ControlGroup *ControlGroup `json:"control_group,omitempty"`
+
 	Drain    *Drain       `json:"drain,omitempty"`
 	Assign   []Assignment `json:"assign,omitempty"`
 	Move     []Move       `json:"move,omitempty"`
@@ -140,7 +142,8 @@ func DecodeCommand(data []byte) (c Command, err error) {
 // hear that no master answers than wait for one.
 func (c Command) Interactive() bool {
 	return c.CreateTopic != nil || c.DeleteTopic != nil || c.AddPartitions != nil || c.Configure != nil || c.GrantProducers > 0 ||
-		c.SetMode != nil || c.Remove != nil || c.Tune != nil || c.Drain != nil || c.Assign != nil || c.Fail != nil || c.Trim != nil
+		c.SetMode != nil || c.Remove != nil || c.Tune != nil || c.Drain != nil || c.Assign != nil || c.Fail != nil || c.Trim != nil ||
+		c.ControlGroup != nil
 }
 
 // Apply carries out a command. If it returns an error, nothing but the session has changed.
@@ -158,6 +161,8 @@ func (s *State) Apply(c Command) (result Result, err error) {
 		result.Topic, err = c.AddPartitions.Topic, s.addPartitions(*c.AddPartitions)
 	case c.Configure != nil:
 		result.Topic, err = c.Configure.Topic, s.configure(*c.Configure)
+	case c.ControlGroup != nil:
+		err = s.controlGroup(*c.ControlGroup)
 	case c.GrantProducers > 0:
 		result.FirstProducer = s.NextProducer
 		s.NextProducer += c.GrantProducers

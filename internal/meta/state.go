@@ -32,6 +32,8 @@ type State struct {
 	// GroupOwners gives the broker of each group partition, once there is a broker.
 	GroupOwners []NodeID                    `json:"group_owners"`
 	GroupPlaces [GroupPartitions]GroupPlace `json:"group_places,omitzero"`
+	// GroupControls is what operators have asked of single groups.
+	GroupControls GroupControls `json:"group_controls,omitzero"`
 	// StoresMade counts the stores whose ids the master has drawn.
 	StoresMade uint64 `json:"stores_made,omitempty"`
 	// Settings override the flags of every broker.

@@ -47,6 +47,8 @@ func init() {
 		serve(kmsg.OffsetDelete, 0, 0, (*Server).offsetDelete),
 		serve(kmsg.DescribeClientQuotas, 0, 1, (*Server).describeClientQuotas),
 		serve(kmsg.DescribeCluster, 0, 2, (*Server).describeCluster),
+		serve(kmsg.ConsumerGroupHeartbeat, 0, 1, (*Server).consumerGroupHeartbeat),
+		serve(kmsg.ConsumerGroupDescribe, 0, 1, (*Server).consumerGroupDescribe),
 	}
 }
 

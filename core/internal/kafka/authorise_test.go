@@ -91,6 +91,9 @@ func otherRequests() []guarded {
 			Topics: []kmsg.OffsetCommitRequestTopic{{Topic: "orders", Partitions: make([]kmsg.OffsetCommitRequestTopicPartition, 1)}}}),
 		needs(kmsg.ACLOperationDescribe, group, &kmsg.OffsetFetchRequest{Version: 2, Group: name}),
 		needs(kmsg.ACLOperationDescribe, group, &kmsg.DescribeGroupsRequest{Groups: []string{name}}),
+		needs(kmsg.ACLOperationRead, group, &kmsg.ConsumerGroupHeartbeatRequest{Group: name}),
+		needs(kmsg.ACLOperationDescribe, auth.Topic("orders"), &kmsg.ConsumerGroupHeartbeatRequest{Group: name, SubscribedTopicNames: []string{"orders"}}),
+		needs(kmsg.ACLOperationDescribe, group, &kmsg.ConsumerGroupDescribeRequest{Groups: []string{name}}),
 		needs(kmsg.ACLOperationDelete, group, &kmsg.DeleteGroupsRequest{Groups: []string{name}}),
 		needs(kmsg.ACLOperationDelete, group, &kmsg.OffsetDeleteRequest{Group: name}),
 	}

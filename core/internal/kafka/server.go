@@ -79,6 +79,7 @@ func (s *Server) Limits() env.Limits {
 // Start gives the server what it serves.
 func (s *Server) Start(master meta.Master, partitions *partition.Set, views *view.Set, groups *group.Coordinator) {
 	s.master, s.partitions, s.views, s.groups = master, partitions, views, groups
+	groups.UseRights(s.mayMatch)
 }
 
 // Opened is part of env.Service.
