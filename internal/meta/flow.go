@@ -15,8 +15,9 @@ const (
 
 // Why a change to the rules or the controls is refused.
 var (
-	ErrFlow        = errors.New("invalid")
-	ErrUnknownRule = errors.New("there is no such rule")
+	ErrFlow             = errors.New("invalid")
+	ErrUnknownRule      = errors.New("there is no such rule")
+	ErrNothingToControl = errors.New("there is no such topic or view")
 )
 
 // Flow is the flow rules and the controls, with what brokers tell each other to enforce them.
@@ -156,7 +157,7 @@ func invalidFlow(format string, arguments ...any) error {
 // checkNamed catches a misspelt topic, which would otherwise be left unguarded without a word.
 func (s *State) checkNamed(topic string) error {
 	if topic != "" && s.TopicNamed(topic) == nil {
-		return fmt.Errorf("%w: create %q first", ErrUnknownTopic, topic)
+		return fmt.Errorf("%w: create %q first", ErrNothingToControl, topic)
 	}
 	return nil
 }
@@ -222,7 +223,7 @@ func (s *State) setGate(topic string, c GateChange) error {
 	}
 	switch err := checkFlowNames(gate.Groups...); {
 	case !found && s.TopicNamed(topic) == nil:
-		return fmt.Errorf("%w: create %q first", ErrUnknownTopic, topic)
+		return fmt.Errorf("%w: create %q first", ErrNothingToControl, topic)
 	case err != nil:
 		return invalidFlow("%v", err)
 	case gate.Lists(""):
