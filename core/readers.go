@@ -41,7 +41,7 @@ func (b *Broker) Readers() []Reader {
 	now, wall := b.env.Clock.Now(), b.env.Clock.Wall()
 	dated := func(at env.Instant) time.Time { return wall.Add(at.Sub(now)).UTC().Truncate(time.Millisecond) }
 	readers := []Reader{}
-	for _, r := range b.flow.Readers() {
+	for _, r := range b.server.Readers() {
 		reader := Reader{Principal: r.Client.Principal, ClientID: r.Client.ID, Host: r.Client.Host, Topic: r.Topic.Name,
 			LastSeen: dated(r.Seen), Bytes: r.Bytes}
 		for _, position := range r.Positions {

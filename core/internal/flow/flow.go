@@ -26,6 +26,8 @@ type Config struct {
 	MemoryBytes int64
 	// Lapsed is how long ago the broker's lease ended. It is negative while that holds.
 	Lapsed func() time.Duration
+	// RulesChanged is called when a rule has been set or deleted, so that what waits can be let go.
+	RulesChanged func()
 }
 
 // Control is one broker's part in flow control.
@@ -39,10 +41,11 @@ type Control struct {
 	edition  uint64
 	rules    []*rule
 	groupsOf map[meta.Client][]string
+	// paced means that some rule has a pause or a back-off.
+	paced bool
 	// heldBytes counts the lanes, and the buckets of single clients.
 	heldBytes int64
-	// changed is told of a change to the rules or the controls.
-	changed func()
+	// serials are those of the rules when RulesChanged was last called.
 	serials []uint64
 
 	readers readers
@@ -54,24 +57,19 @@ type Control struct {
 	stopped        bool
 }
 
-// New must come before the coordinator's Start.
+// New puts the coordinator's groups under the controls, and begins to follow the master.
 func New(e env.Env, master meta.Master, groups *group.Coordinator, config Config) *Control {
-	c := &Control{env: e, config: config, master: master, state: &master.State().Flow, changed: func() {},
+	c := &Control{env: e, config: config, master: master, state: &master.State().Flow,
 		readers: newReaders(config.MemoryBytes / 2), roll: roll{groups: groups}}
 	groups.UseGate(c.state.Admits)
 	groups.WatchReaders(c.groupChanged)
-	return c
-}
-
-// Start has changed called whenever a rule is set or deleted, so that what waits can be let go.
-func (c *Control) Start(changed func()) {
-	c.changed = changed
-	c.master.Subscribe(func(id meta.TopicID) {
+	master.Subscribe(func(id meta.TopicID) {
 		if id == meta.Shared {
 			c.follow()
 		}
 	})
 	c.follow()
+	return c
 }
 
 // Stop ends the reports to the master.
@@ -90,7 +88,7 @@ func (c *Control) follow() {
 	}
 	if !slices.Equal(serials, c.serials) {
 		c.serials = serials
-		c.changed()
+		c.config.RulesChanged()
 	}
 	if c.ticker == nil && !c.stopped && !c.state.Idle() {
 		c.ticked, c.ticker = c.env.Clock.Now(), c.env.Clock.After(tickPeriod, c.tick)
@@ -127,6 +125,7 @@ func (c *Control) derive() {
 		gone.drop()
 	}
 	slices.SortStableFunc(c.rules, precedence)
+	c.paced = slices.ContainsFunc(c.rules, func(r *rule) bool { return r.PauseMillis != nil || r.ViewPauseMillis != nil || len(r.Backoff) > 0 })
 	for _, member := range c.state.Members {
 		c.groupsOf[member.Client] = append(c.groupsOf[member.Client], member.Group)
 	}

@@ -14,13 +14,10 @@ import (
 // may be in one that this broker has yet to hear of, and some clients take a refusal as final.
 const grace = 10 * time.Second
 
-// ErrClosed is the cause of every refusal by a control.
-var ErrClosed = errors.New("not allowed")
-
 var (
-	errNoSubscribing = fmt.Errorf("%w: the topic is closed to subscribing", ErrClosed)
-	errNoPublishing  = fmt.Errorf("%w: the topic is closed to publishing", ErrClosed)
-	errUnlisted      = fmt.Errorf("%w: the topic is open only to listed groups, and the client is in none of them", ErrClosed)
+	errNoSubscribing = errors.New("the topic is closed to subscribing")
+	errNoPublishing  = errors.New("the topic is closed to publishing")
+	errUnlisted      = errors.New("the topic is open only to listed groups, and the client is in none of them")
 )
 
 // Lane is what the rules and controls mean for one connection and one topic.
@@ -60,7 +57,7 @@ func (l *Lane) match() {
 	case gate.NoSubscribing:
 		l.refusal = errNoSubscribing
 	case barred >= 0:
-		l.refusal = fmt.Errorf("%w: group %q is barred from the topic", ErrClosed, groups[barred])
+		l.refusal = fmt.Errorf("group %q is barred from the topic", groups[barred])
 	case len(gate.Groups) > 0 && !slices.ContainsFunc(groups, gate.Lists):
 		if l.refusal = errUnlisted; l.graceEnd == 0 {
 			l.graceEnd = l.tap.now().Add(grace)

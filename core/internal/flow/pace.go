@@ -26,11 +26,14 @@ func (p pace) hold() Hold {
 	return Hold{p.rule.Name, fmt.Sprintf("pausing for %s between fetches", p.pause)}
 }
 
+// Paced reports whether Answered is due for each topic of a fetch.
+func (t *Tap) Paced() bool { return t.control.paced }
+
 // Answered begins the pause that follows a fetch. Empty means that the topic had nothing to give. A
 // fetch that was held back does not count, or a pause longer than its wait would never end.
 func (l *Lane) Answered(empty bool) {
 	p, now := &l.pace, l.tap.now()
-	if _, held := l.Held(); held || now < p.until || !l.kept || len(l.rules) == 0 {
+	if l.round == l.tap.round || now < p.until || !l.kept || len(l.rules) == 0 {
 		return
 	}
 	if *p = (pace{empty: p.empty + 1}); !empty {

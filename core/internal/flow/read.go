@@ -40,7 +40,7 @@ type reading struct {
 // turn is a connection's place in a bucket's queue. It outlasts the fetch that took it, so a client
 // whose fetches end sooner than the queue moves is still served in order.
 type turn struct {
-	rule     *rule
+	rate     *rate
 	bucket   *bucket
 	place    float64
 	promised int
@@ -109,13 +109,8 @@ func (l *Lane) holdBack(hold Hold, wait time.Duration) {
 	}
 }
 
-// Held says why some partition was left alone or refused in this round. The lane may be nil.
-func (l *Lane) Held() (Hold, bool) {
-	if l == nil || l.round != l.tap.round {
-		return Hold{}, false
-	}
-	return l.hold, true
-}
+// Hold says why Admit last gave no reply.
+func (l *Lane) Hold() Hold { return l.hold }
 
 // take gives the room that a rule leaves in this round's reply, or how long there is none.
 func (t *Tap) take(r *rule) (*source.Share, time.Duration) {
@@ -126,7 +121,7 @@ func (t *Tap) take(r *rule) (*source.Share, time.Duration) {
 	at := slices.IndexFunc(t.turns, func(turn *turn) bool { return turn.bucket == b })
 	if at < 0 {
 		promised := int(min(b.over(slice), 1<<30)) + 1
-		at, t.turns = len(t.turns), append(t.turns, &turn{rule: r, bucket: b, place: b.promise(promised, now), promised: promised})
+		at, t.turns = len(t.turns), append(t.turns, &turn{rate: r.read, bucket: b, place: b.promise(promised, now), promised: promised})
 	}
 	turn := t.turns[at]
 	if turn.round != t.round {
@@ -155,12 +150,12 @@ func (t *Tap) Wait() time.Duration {
 	return 0
 }
 
-// Sent charges the rates for what the last round read. A turn that gave nothing is kept.
+// Sent charges the rates for what the last round read. A turn that gave nothing is kept while its
+// bucket is.
 func (t *Tap) Sent() {
 	t.turns = slices.DeleteFunc(t.turns, func(turn *turn) bool {
 		if turn.round != t.round || turn.share.Used() == 0 {
-			gone := !slices.Contains(t.control.rules, turn.rule) || turn.bucket != turn.rule.read.shared && turn.bucket != turn.rule.read.own[t.client]
-			return gone
+			return !turn.rate.has(turn.bucket, t.client)
 		}
 		turn.bucket.settle(turn.promised, turn.share.Used(), t.now())
 		return true

@@ -102,6 +102,10 @@ func (r *rate) bucketOf(client meta.Client) *bucket {
 	return own
 }
 
+func (r *rate) has(b *bucket, client meta.Client) bool {
+	return slices.Contains(r.control.rules, r.rule) && (b == r.shared || b == r.own[client])
+}
+
 func (r *rate) forget(unwanted func(*bucket) bool) {
 	r.owners = slices.DeleteFunc(r.owners, func(client meta.Client) bool {
 		if !unwanted(r.own[client]) {

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/flow"
 	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
@@ -43,7 +44,12 @@ type fetch struct {
 	// roused means that something other than new records has happened since the round began.
 	roused bool
 
-	deadline, again    env.Timer
+	// overstay is until when a flow rule may keep the fetch, beyond the wait that it asked for.
+	overstay env.Instant
+
+	deadline, again env.Timer
+	// held ends the wait for a flow rule.
+	held               env.Timer
 	expired, abandoned bool
 }
 
@@ -59,16 +65,21 @@ func (s *Server) fetch(c *call, request *kmsg.FetchRequest) {
 		wait: time.Duration(request.MaxWaitMillis) * time.Millisecond, expired: request.MaxWaitMillis <= 0}
 	if session.counted == session.bytes {
 		c.discharge()
+		f.overstay = overstayFor(request, s.env.Clock.Now())
 	} else {
 		f.wait = min(f.wait, uncountedWaitMax)
 	}
 	c.connection.waiting = f
+	c.identify()
+	session.refresh(s.env.Clock.Now())
 	f.read()
 }
 
 func (f *fetch) read() {
 	s := f.call.server
 	f.stopTimer(&f.again)
+	f.stopTimer(&f.held)
+	f.call.connection.tap.Begin()
 	f.round, f.reply = f.session.takeChanged(), s.partitions.NewReply(f.maxBytes)
 	f.reply.Reader = f.call.connection.reader
 	f.reading, f.expected, f.roused = len(f.round)+1, 0, false
@@ -76,10 +87,12 @@ func (f *fetch) read() {
 	var named *sessionTopic
 	var topic *meta.Topic
 	var topicErr error
+	var lane *flow.Lane
 	for _, entry := range f.round {
 		if entry.topic != named {
 			named = entry.topic
 			topic, topicErr = f.resolve(named.key)
+			lane = f.enter(named, topic)
 		}
 		entry.records = source.Records{}
 		if entry.source, entry.err = s.sourceOf(topic, topicErr, entry.index, entry.epoch); entry.err != nil {
@@ -87,7 +100,11 @@ func (f *fetch) read() {
 			continue
 		}
 		entry.watcher.Watch(entry.source.Watchers())
-		entry.source.Read(entry.offset, entry.limit, f.reply, entry.readDone)
+		if reply := f.admit(entry, lane); reply != nil {
+			entry.source.Read(entry.offset, entry.limit, reply, entry.readDone)
+		} else {
+			f.reading--
+		}
 	}
 	f.readDone()
 }
@@ -103,25 +120,32 @@ func (f *fetch) readDone() {
 	if f.reading--; f.reading > 0 {
 		return
 	}
-	bytes, urgent := 0, f.expired || len(f.session.entries) == 0
+	bytes, urgent := 0, len(f.session.entries) == 0
 	for _, entry := range f.round {
 		bytes += entry.records.Bytes
 		urgent = urgent || entry.err != nil || entry.records.More && entry.records.Bytes > 0
 	}
+	hold := f.hold()
 	switch {
 	case f.abandoned:
 		f.end(nil)
-	case urgent || bytes >= f.minBytes:
+	case urgent || (f.expired || bytes >= f.minBytes) && (bytes > 0 || hold == 0):
+		f.account()
 		f.end(f.answer())
 	default:
-		f.park(bytes)
+		f.park(bytes, hold)
 	}
 }
 
-// park gives up what was read, which is too little, and waits for more.
-func (f *fetch) park(bytes int) {
-	if f.deadline == nil && slices.ContainsFunc(f.round, func(entry *sessionEntry) bool { return entry.records.More || entry.records.Filtered }) {
+// park gives up what was read, which is too little, and waits for more, or for a hold to pass. It
+// keeps no memory of replies meanwhile.
+func (f *fetch) park(bytes int, hold time.Duration) {
+	behind := func(entry *sessionEntry) bool { return entry.records.More || entry.records.Filtered }
+	if f.deadline == nil && (hold > 0 || slices.ContainsFunc(f.round, behind)) {
 		f.wait += behindGrace
+	}
+	if hold > 0 {
+		f.held = f.call.server.env.Clock.After(hold, func() { f.changed(0) })
 	}
 	f.session.requeue(f.round)
 	f.reply.Release()
@@ -148,7 +172,7 @@ func (f *fetch) changed(bytes int) {
 
 // consider waits until the loop has handled the events in hand, so that one reply has them all.
 func (f *fetch) consider() {
-	if f.reading == 0 && f.again == nil && (f.roused || f.expected >= f.minBytes) {
+	if f.reading == 0 && f.again == nil && (f.roused || f.expected >= max(f.minBytes, 1)) {
 		f.again = f.call.server.env.Clock.After(0, f.read)
 	}
 }
@@ -162,6 +186,7 @@ func (f *fetch) abandon() {
 func (f *fetch) end(answer env.Reply) {
 	f.stopTimer(&f.again)
 	f.stopTimer(&f.deadline)
+	f.stopTimer(&f.held)
 	f.call.connection.waiting = nil
 	if f.session.id == noSession {
 		f.session.close()

@@ -7,6 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/flow"
 	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -32,11 +34,14 @@ type session struct {
 	connection *connection
 	id, epoch  int32
 	topics     map[topicKey]*sessionTopic
-	entries    []*sessionEntry
+	// named has the same topics, for when they must all be visited.
+	named   []*sessionTopic
+	entries []*sessionEntry
 	// changed is the entries that may have something to report, in the order to serve them.
 	changed []*sessionEntry
 	// bytes is what the session costs, and counted how much of that the server has been told of.
 	bytes, counted int64
+	refreshed      env.Instant
 }
 
 // topicKey has the name or the id, whichever the request's version uses.
@@ -50,6 +55,12 @@ type sessionTopic struct {
 	entries map[int32]*sessionEntry
 	// place is one more than the topic's place in the reply that is being made, or zero.
 	place int
+
+	// record and reader are nil unless the topic could be read when that was last tried.
+	record *meta.Topic
+	reader *flow.Reader
+	// busy means that it has records for the reply that is being made, or more to come.
+	busy bool
 }
 
 type sessionEntry struct {
@@ -128,6 +139,7 @@ func (s *session) update(request *kmsg.FetchRequest) {
 	if len(request.ForgottenTopics) > 0 {
 		forgotten := func(entry *sessionEntry) bool { return entry.forgotten }
 		s.entries, s.changed = slices.DeleteFunc(s.entries, forgotten), slices.DeleteFunc(s.changed, forgotten)
+		s.named = slices.DeleteFunc(s.named, func(topic *sessionTopic) bool { return len(topic.entries) == 0 })
 	}
 }
 
@@ -135,7 +147,7 @@ func (s *session) topic(key topicKey) *sessionTopic {
 	topic := s.topics[key]
 	if topic == nil {
 		topic = &sessionTopic{key: key, entries: map[int32]*sessionEntry{}}
-		s.topics[key] = topic
+		s.topics[key], s.named = topic, append(s.named, topic)
 		s.bytes += key.bytes()
 	}
 	return topic

@@ -3,10 +3,12 @@ package kafka
 import (
 	"cmp"
 	"errors"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/partition"
 	"github.com/sluice/sluice/core/internal/producer"
 	"github.com/sluice/sluice/core/internal/source"
@@ -26,6 +28,13 @@ type produce struct {
 	// untaken parts still point into the frame, and unsettled ones have no outcome yet.
 	untaken, unsettled int
 	failed             bool
+
+	timeout time.Duration
+	// paid is zero, or when the producer's rate has paid for the request. The reply waits for that
+	// until due at the latest, and throttle is the rest.
+	paid, due env.Instant
+	throttle  time.Duration
+	held      env.Timer
 }
 
 type produceTopic struct {
@@ -52,6 +61,7 @@ type producePart struct {
 func (s *Server) produce(c *call) {
 	request := c.produce
 	request.call = c
+	c.identify()
 	request.untaken, request.unsettled = len(request.parts)+1, len(request.parts)+1
 	parts := request.parts
 	for _, named := range request.topics {
@@ -64,6 +74,7 @@ func (s *Server) produce(c *call) {
 		}
 		parts = parts[named.parts:]
 	}
+	request.charge()
 	request.taken()
 	request.settled()
 }
@@ -77,7 +88,10 @@ func (s *Server) append(topic *meta.Topic, topicErr error, part *producePart) {
 	if p != nil {
 		part.placement = p.Placement()
 	}
-	if err = cmp.Or(err, part.err); err != nil {
+	if err = cmp.Or(err, part.err); err == nil {
+		err = closed(part.request.call.connection.tap.Write(topic, len(part.Batch.Batch)))
+	}
+	if err != nil {
 		part.Taken()
 		part.Settled(partition.Receipt{}, err)
 		return
@@ -116,7 +130,7 @@ func (r *produce) settled() {
 		return
 	}
 	if r.acks != 0 {
-		r.call.finish(r, nil)
+		r.answer()
 		return
 	}
 	// Without a reply, a closed connection is the only way to make the client ask for metadata.

@@ -2,6 +2,8 @@ package kafka
 
 import (
 	"errors"
+	"math"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -31,8 +33,7 @@ func (d *decoder) produce(r *kbin.Reader, version int16) (*produce, error) {
 	room := min(producePartsMax, 16+len(r.Src)/batch.HeaderBytes)
 	in.tags()
 	in.skipNullableString() // A transactional batch says so itself, and is refused.
-	request := &produce{acks: r.Int16()}
-	r.Int32()
+	request := &produce{acks: r.Int16(), timeout: time.Duration(r.Int32()) * time.Millisecond}
 	d.batches.Reset()
 
 	topics := in.count()
@@ -76,7 +77,7 @@ func (r *produce) Encode(frames [][]byte) [][]byte {
 		parts = parts[topic.parts:]
 		out.tags()
 	}
-	out.int32(0) // throttle time
+	out.int32(int32(min(r.throttle.Milliseconds(), math.MaxInt32)))
 	out.tags()
 	setLength(out.frame, len(out.frame))
 	return append(frames, out.frame)

@@ -9,13 +9,30 @@ type Reply struct {
 	// Sparse means that the reader will skip what follows, so that nothing is to be read ahead.
 	Sparse bool
 	// outer is the reply for whose sake this one is read.
-	outer   *Reply
+	outer *Reply
+	// share and coldLag are set only in a part of a reply.
+	share   *Share
+	coldLag *int64
+	*whole
+}
+
+// whole is what a reply has in common with its parts.
+type whole struct {
 	pool    *memory.Pool
 	room    int
 	filled  bool
 	starved bool
 	held    []Lent
 }
+
+// Share is the room that a flow rule leaves to some of a reply's partitions.
+type Share struct{ limit, used int }
+
+// NewShare returns room for limit bytes, or one batch.
+func NewShare(limit int) *Share { return &Share{limit: limit} }
+
+// Used is how many bytes have been claimed.
+func (s *Share) Used() int { return s.used }
 
 // Reader tells one consumer's fetches from another's, so that each can be given a fair share.
 type Reader uint64
@@ -24,21 +41,49 @@ type Reader uint64
 type Lent interface{ Release() }
 
 // NewReply returns a reply that may grow to limit bytes and draws its buffers from pool.
-func NewReply(pool *memory.Pool, limit int) *Reply { return &Reply{pool: pool, room: limit} }
+func NewReply(pool *memory.Pool, limit int) *Reply {
+	return &Reply{whole: &whole{pool: pool, room: limit}}
+}
+
+// Within gives a part of the reply, whose reads must also fit in share.
+func (r Reply) Within(share *Share) *Reply {
+	r.share = share
+	return &r
+}
+
+// ColdBeyond gives a part of the reply, whose reads are cold at a lag of their own.
+func (r Reply) ColdBeyond(lagBytes int64) *Reply {
+	r.coldLag = &lagBytes
+	return &r
+}
+
+// ColdLag is how far behind a store's end a read is kept off that disk.
+func (r *Reply) ColdLag(usual int64) int64 {
+	if r.coldLag == nil {
+		return usual
+	}
+	return *r.coldLag
+}
 
 // Allows reports whether a partition that has used bytes of its limit may add size more. The
 // first batch of a reply is always allowed, or a large one could never be read.
 func (r *Reply) Allows(used, size, limit int) bool {
-	return used+size <= min(limit, r.room) || used == 0 && !r.filled
+	room, first := r.Room(limit)
+	return used+size <= room || used == 0 && first
 }
 
 // Room is how much a partition with that limit may add, and whether its first batch may be larger.
-func (r *Reply) Room(limit int) (bytes int, first bool) { return min(limit, r.room), !r.filled }
+func (r *Reply) Room(limit int) (bytes int, first bool) {
+	if r.share != nil {
+		limit = min(limit, r.share.limit-r.share.used)
+	}
+	return min(limit, r.room), !r.filled
+}
 
 // ReadFor marks a reply that holds the input from which outer is made. That may be nil.
 func (r *Reply) ReadFor(outer *Reply, sparse bool) {
 	if r.outer, r.Sparse = outer, sparse; outer != nil {
-		r.Reader = outer.Reader
+		r.Reader, r.coldLag = outer.Reader, outer.coldLag
 	}
 }
 
@@ -46,6 +91,9 @@ func (r *Reply) ReadFor(outer *Reply, sparse bool) {
 func (r *Reply) Claim(size int) {
 	r.room -= size
 	r.filled = r.filled || size > 0
+	if r.share != nil {
+		r.share.used += size
+	}
 }
 
 // Buffer returns memory that lasts until Release, or nil if there is none to be had now.
