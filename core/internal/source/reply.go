@@ -66,9 +66,13 @@ func (r *Reply) ColdLag(usual int64) int64 {
 }
 
 // Allows reports whether a partition that has used bytes of its limit may add size more. The
-// first batch of a reply is always allowed, or a large one could never be read.
+// first batch of a reply is always allowed, or a large one could never be read. For the same
+// reason the first of a share may exceed that.
 func (r *Reply) Allows(used, size, limit int) bool {
 	room, first := r.Room(limit)
+	if used == 0 && r.share != nil && r.share.used == 0 {
+		room = min(limit, r.room)
+	}
 	return used+size <= room || used == 0 && first
 }
 
