@@ -59,6 +59,7 @@ func NewBroker(e env.Env, config Config) (*Broker, error) {
 	}
 	b := &Broker{env: e, config: config}
 	b.server = kafka.NewServer(e, kafka.Config{Node: config.Node, Budget: memory.Split(config.MemoryBytes), Policies: config.Policies,
+		Lapsed:           func() time.Duration { return b.master.Lapsed() },
 		AutoCreateTopics: config.AutoCreateTopics, DefaultPartitions: config.DefaultPartitions, Authoriser: auth.Open{}})
 	var err error
 	if b.listener, err = e.Network.Listen(config.Listen, b.server, b.server.Limits()); err != nil {

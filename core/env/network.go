@@ -146,6 +146,9 @@ type Conn interface {
 	// it within Service.Opened, or before releasing a frame of Greet. It does nothing to a
 	// connection that is trusted or closed.
 	Trust()
+	// Mute has the driver leave the peer's next frames in the socket for d, in place of any earlier
+	// call's. Those that it has begun to read still come. D must be well below Limits.Idle.
+	Mute(d time.Duration)
 	// Send queues a reply. Replies leave in the order of the calls. The driver calls sent when
 	// it has finished with the reply, also if the connection is closed and it never left.
 	Send(reply Reply, sent func())

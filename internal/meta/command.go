@@ -81,6 +81,9 @@ type Command struct {
 	Configure      *Configure     `json:"configure,omitempty"`
 	GrantProducers ProducerID     `json:"grant_producers,omitempty"`
 
+	Flow       *FlowChange `json:"flow,omitempty"`
+	FlowReport *FlowReport `json:"flow_report,omitempty"`
+
 	Trim         []Mark   `json:"trim,omitempty"`
 	RaiseCeiling []Mark   `json:"raise_ceiling,omitempty"`
 	Evict        []Mark   `json:"evict,omitempty"`
@@ -143,7 +146,7 @@ func DecodeCommand(data []byte) (c Command, err error) {
 func (c Command) Interactive() bool {
 	return c.CreateTopic != nil || c.DeleteTopic != nil || c.AddPartitions != nil || c.Configure != nil || c.GrantProducers > 0 ||
 		c.SetMode != nil || c.Remove != nil || c.Tune != nil || c.Drain != nil || c.Assign != nil || c.Fail != nil || c.Trim != nil ||
-		c.ControlGroup != nil
+		c.ControlGroup != nil || c.Flow != nil
 }
 
 // Apply carries out a command. If it returns an error, nothing but the session has changed.
@@ -163,6 +166,10 @@ func (s *State) Apply(c Command) (result Result, err error) {
 		result.Topic, err = c.Configure.Topic, s.configure(*c.Configure)
 	case c.ControlGroup != nil:
 		err = s.controlGroup(*c.ControlGroup)
+	case c.Flow != nil:
+		err = s.changeFlow(*c.Flow)
+	case c.FlowReport != nil:
+		s.reportFlow(*c.FlowReport, c.By)
 	case c.GrantProducers > 0:
 		result.FirstProducer = s.NextProducer
 		s.NextProducer += c.GrantProducers

@@ -41,6 +41,7 @@ type State struct {
 	// Ledger is in the order in which the losses were found.
 	Ledger  []Loss  `json:"ledger"`
 	Catalog Catalog `json:"catalog,omitzero"`
+	Flow    Flow    `json:"flow,omitzero"`
 	// Retired is the data directories that have been given up. What they hold must be left alone.
 	Retired []StoreID `json:"retired,omitempty"`
 

@@ -52,6 +52,7 @@ type conn struct {
 	halting    sync.Once
 	halted     atomic.Pointer[error] // why the reader must stop
 	lastActive atomic.Int64          // the env.Instant at which bytes last moved
+	mutedUntil atomic.Int64          // an env.Instant, or zero
 
 	closedByCore bool // belongs to the loop
 }
@@ -69,6 +70,11 @@ func newConn(e *endpoint, socket *net.TCPConn) *conn {
 func (c *conn) Peer() string { return c.peer }
 
 func (c *conn) Security() env.Security { return c.security }
+
+func (c *conn) Mute(d time.Duration) {
+	c.mutedUntil.Store(int64(c.loop.Now().Add(d)))
+	c.account.wake.raise()
+}
 
 func (c *conn) Send(reply env.Reply, sent func()) { c.writer.enqueue(reply, sent) }
 

@@ -62,6 +62,9 @@ func (r *reader) run() error {
 
 func (r *reader) readFrame() error {
 	size, admission, err := r.readHead()
+	if err == nil {
+		err = r.awaitUnmuted()
+	}
 	if err != nil {
 		return err
 	}
@@ -198,6 +201,26 @@ func (r *reader) checkPatience(neededBytes int) error {
 		return errReadStalled
 	case idle && waiting == 0:
 		return errIdle
+	}
+	return nil
+}
+
+// awaitUnmuted comes before a frame is charged, so a muted connection holds no shared memory.
+func (r *reader) awaitUnmuted() error {
+	for until := r.mutedUntil.Load(); until != 0; until = r.mutedUntil.Load() {
+		if err := r.haltCause(); err != nil {
+			return err
+		}
+		left := env.Instant(until).Sub(r.loop.Now())
+		if left <= 0 {
+			r.mutedUntil.CompareAndSwap(until, 0)
+			continue
+		}
+		r.post()
+		select {
+		case <-r.account.wake:
+		case <-time.After(left):
+		}
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 var limitPromises = []promise[wiring]{
 	{"OneConnectionTooManyIsClosed", oneConnectionTooManyIsClosed},
 	{"UnreleasedFramesAreBounded", unreleasedFramesAreBounded},
+	{"AMutedConnectionIsNotReadAndHoldsNoMemory", aMutedConnectionIsNotReadAndHoldsNoMemory},
 	{"FramesWaitTheirTurnForMemory", framesWaitTheirTurnForMemory},
 	{"AFrameIsChargedItsCostBeforeItsBodyIsRead", aFrameIsChargedItsCostBeforeItsBodyIsRead},
 	{"OneConnectionHoldsAQuarterOfTheMemory", oneConnectionHoldsAQuarterOfTheMemory},
@@ -70,6 +71,20 @@ func unreleasedFramesAreBounded(s *story, w wiring) {
 	l.requireFrames(3)
 	l.releases[1]()
 	l.requireFrames(4)
+}
+
+func aMutedConnectionIsNotReadAndHoldsNoMemory(s *story, w wiring) {
+	v := s.serve(w, tight())
+	muted := v.connect()
+	muted.conn.Mute(time.Minute)
+	muted.push(framed(costly, tightBytes/10, 1))
+	muted.requireFrames(0)
+	other := v.arrive(framed(plain, tightBytes/2, 2))
+	other.awaitFrames(1)
+	other.releases[0]()
+
+	muted.conn.Mute(pause)
+	muted.awaitFrames(1)
 }
 
 func framesWaitTheirTurnForMemory(s *story, w wiring) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/auth"
+	"github.com/sluice/sluice/core/internal/flow"
 	"github.com/sluice/sluice/core/internal/producer"
 	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/meta"
@@ -23,6 +24,7 @@ type connection struct {
 	conn      env.Conn
 	slot      int
 	reader    source.Reader
+	tap       *flow.Tap
 	principal auth.Principal
 
 	// backlog has not been started. The driver bounds it, because its frames are not released.
@@ -103,6 +105,7 @@ func (c *connection) ended(cause error) {
 	}
 	c.closeSession()
 	c.advance()
+	c.tap.Close()
 }
 
 // complaints limits how much a client that keeps sending nonsense can put in the log.

@@ -58,6 +58,8 @@ func (s *Server) NewDecoder() env.Decoder { return &decoder{server: s} }
 type decoder struct {
 	server  *Server
 	batches batch.Reader
+	// clientID is the last one of a Produce, which the next most likely has too.
+	clientID string
 }
 
 // Decode reads a request that Admit has let in.
@@ -67,8 +69,10 @@ func (d *decoder) Decode(frame []byte) (env.Message, error) {
 	c := &call{server: d.server, api: apiFor(key), version: r.Int16(), correlation: r.Int32()}
 	var err error
 	if key == kmsg.Produce {
-		r.UnsafeNullableString()
-		c.flexible = c.version >= produceVersionFlexible
+		if id := r.Span(max(0, int(r.Int16()))); string(id) != d.clientID {
+			d.clientID = string(id)
+		}
+		c.clientID, c.flexible = d.clientID, c.version >= produceVersionFlexible
 		c.produce, err = d.produce(&r, c.version)
 	} else {
 		err = c.decode(&r)

@@ -23,6 +23,9 @@ func (s *Server) offsetCommit(c *call, request *kmsg.OffsetCommitRequest) {
 	for _, topic := range request.Topics {
 		answers := make([]kmsg.OffsetCommitResponseTopicPartition, len(topic.Partitions))
 		admitted := s.groups.Admits(request.Group, topic.Topic)
+		if allowed && !admitted {
+			s.flow.Refused(request.Group, commit.From)
+		}
 		for i, partition := range topic.Partitions {
 			offset, err := group.Offset{}, kerr.GroupAuthorizationFailed
 			switch {

@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/flush"
 	"github.com/sluice/sluice/core/internal/auth"
+	"github.com/sluice/sluice/core/internal/flow"
 	"github.com/sluice/sluice/core/internal/group"
 	"github.com/sluice/sluice/core/internal/memory"
 	"github.com/sluice/sluice/core/internal/partition"
@@ -32,7 +33,9 @@ type Config struct {
 	AutoCreateTopics  bool
 	DefaultPartitions int
 	Policies          flush.Catalog
-	Authoriser        auth.Authoriser
+	// Lapsed is how long ago the broker's lease ended. It is negative while that holds.
+	Lapsed     func() time.Duration
+	Authoriser auth.Authoriser
 }
 
 // Server answers the requests of one listener.
@@ -43,6 +46,7 @@ type Server struct {
 	partitions *partition.Set
 	views      *view.Set
 	groups     *group.Coordinator
+	flow       *flow.Control
 
 	offsetsSource emptySource
 
@@ -80,12 +84,13 @@ func (s *Server) Limits() env.Limits {
 func (s *Server) Start(master meta.Master, partitions *partition.Set, views *view.Set, groups *group.Coordinator) {
 	s.master, s.partitions, s.views, s.groups = master, partitions, views, groups
 	groups.UseRights(s.mayMatch)
+	s.startFlow()
 }
 
 // Opened is part of env.Service.
 func (s *Server) Opened(conn env.Conn) {
 	s.opened++
-	c := &connection{server: s, conn: conn, reader: s.opened, slot: len(s.ordered), principal: auth.Principal{Name: auth.Anonymous, Host: hostOf(conn.Peer())}}
+	c := &connection{server: s, conn: conn, tap: s.flow.Open(), reader: s.opened, slot: len(s.ordered), principal: auth.Principal{Name: auth.Anonymous, Host: hostOf(conn.Peer())}}
 	s.connections[conn], s.ordered = c, append(s.ordered, c)
 	if s.stopping {
 		conn.Close()
@@ -106,7 +111,10 @@ func (s *Server) Closed(conn env.Conn, cause error) {
 }
 
 // Quiesce makes the server begin no more requests. Those under way are still answered.
-func (s *Server) Quiesce() { s.stopping = true }
+func (s *Server) Quiesce() {
+	s.stopping = true
+	s.stopFlow()
+}
 
 // Close ends every connection, and waits a moment for the replies that are on their way.
 func (s *Server) Close(t *env.Task) {

@@ -21,6 +21,8 @@ type Budget struct {
 	Producers int64
 	Groups    int64
 	Sessions  int64
+	// Flow holds the table of recent readers, and what flow rules keep for each client.
+	Flow int64
 }
 
 // Split divides total.
@@ -38,5 +40,6 @@ func Split(total int64) Budget {
 		Producers: total / 32,
 		Groups:    total / 32,
 		Sessions:  total / 32,
+		Flow:      total / 128,
 	}
 }

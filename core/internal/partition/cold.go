@@ -63,10 +63,10 @@ func (p *Partition) doubtLocal(failed stretch, passing bool) bool {
 }
 
 // lags reports whether a batch is so far behind that reading it would disturb the writes.
-func (p *Partition) lags(entry index.Entry) bool {
+func (p *Partition) lags(entry index.Entry, lagBytes int64) bool {
 	set := p.log.set
 	behind := int64(p.log.store.Active()-entry.Position.Segment()) * set.config.SegmentBytes
-	return set.tier != nil && behind > set.tier.LagBytes && (set.tier.Cold.HasDisk() || p.tierPreferred(entry.Base))
+	return behind > lagBytes && (set.tier.Cold.HasDisk() || p.tierPreferred(entry.Base))
 }
 
 func (p *Partition) tierPreferred(offset meta.Offset) bool {
@@ -81,13 +81,16 @@ func (p *Partition) readCold(from meta.Offset, limit int, reply *source.Reply) (
 		return source.Records{}, errNoTier
 	}
 	markColdRead.Hit()
-	records, err := tier.Cold.Read(cold.Request{Key: p.Key, Origin: origin{p}, From: from, Stop: p.stopAfter(from, p.visible), Limit: limit}, reply)
+	records, err := tier.Cold.Read(cold.Request{Key: p.Key, Origin: origin{p, reply.ColdLag(tier.LagBytes)}, From: from, Stop: p.stopAfter(from, p.visible), Limit: limit}, reply)
 	records.More = records.Bytes == 0 || batch.Batch(records.Parts[len(records.Parts)-1]).End() < p.End()
 	return records, err
 }
 
-// origin is a partition as the cold cache sees it.
-type origin struct{ *Partition }
+// origin is a partition as the cold cache sees it, for a reader that is cold beyond lagBytes.
+type origin struct {
+	*Partition
+	lagBytes int64
+}
 
 func (o origin) Loaded() { o.watchers.Notify(0) }
 
@@ -103,7 +106,7 @@ func (o origin) Plan(t *env.Task, offset meta.Offset) (*cold.Piece, error) {
 				stop = min(stop, bad) // A piece that reached into it would fail again and again.
 			}
 			entries, _, err := o.locate(t, from, o.newPick(from, stop, pieceBytesMax, source.NewReply(nil, o.log.set.pieceBytes())))
-			if err != nil || len(entries) == 0 || !o.lags(entries[0]) {
+			if err != nil || len(entries) == 0 || !o.lags(entries[0], o.lagBytes) {
 				return nil, nil // The consumer's own read will deal with it.
 			}
 			if !o.tierPreferred(from) {

@@ -87,7 +87,7 @@ func (p *Partition) readLocal(t *env.Task, offset, stop meta.Offset, limit int, 
 		case next.Base > from:
 			markMissing.Hit()
 			loss = damage(p.Key, from, next.Base, p.arrivedBefore(t, from, next), next.Arrived)
-		case spare && p.lags(next):
+		case spare && p.log.set.tier != nil && p.lags(next, reply.ColdLag(p.log.set.tier.LagBytes)):
 			return nil, source.Records{}, errCold
 		default:
 			records, spoiled, err := p.load(t, entries, reply)

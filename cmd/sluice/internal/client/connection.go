@@ -23,6 +23,7 @@ func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newProduceCommand(), newConsumeCommand(), newTopicCommand(), newGroupCommand(), newLossesCommand(),
 		newDirectoryCommand(), newTierCommand(), newTraceCommand(), newBrokerCommand(), newMasterCommand(), newSalvageCommand(),
+		newRuleCommand(),
 	}
 }
 

@@ -23,6 +23,7 @@ func newGroupCommand() *cobra.Command {
 	}
 	c := newConnection(command)
 	command.AddCommand(newGroupListCommand(c), newGroupDescribeCommand(c), newGroupResetCommand(c), newGroupDeleteCommand(c))
+	command.AddCommand(groupControlCommands()...)
 	return command
 }
 

@@ -26,6 +26,7 @@ func newTopicCommand() *cobra.Command {
 	command.AddCommand(newTopicCreateCommand(c), newTopicListCommand(c), newTopicDescribeCommand(c),
 		newTopicAlterCommand(c), newAddPartitionsCommand(c), newTopicTrimCommand(c), newTopicDeleteCommand(c),
 		newTopicArchiveCommand(c), newTopicPromoteCommand(c))
+	command.AddCommand(topicControlCommands()...)
 	return command
 }
 

@@ -53,6 +53,8 @@ type conn struct {
 	stranger
 
 	lastActive time.Duration
+	// muting is nil, or fires when the connection may be read again.
+	muting *sched.Scope
 	// watchdog is nil, or fires at watchdogAt, no later than the first limit could pass.
 	watchdog   *sched.Scope
 	watchdogAt time.Duration
@@ -85,6 +87,22 @@ func (c *conn) Send(reply env.Reply, sent func()) {
 	} else {
 		c.replies = append(c.replies, outgoing{reply, sent})
 	}
+	c.wake()
+}
+
+func (c *conn) Mute(d time.Duration) {
+	if c.muting != nil {
+		c.unmute()
+	}
+	if d > 0 && c.listener.process.Alive() {
+		c.muting = c.listener.process.Child()
+		c.listener.network.sched.After(c.muting, d, c.unmute)
+	}
+}
+
+func (c *conn) unmute() {
+	c.muting.Stop()
+	c.muting = nil
 	c.wake()
 }
 

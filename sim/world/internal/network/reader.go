@@ -38,7 +38,7 @@ func (c *conn) readFrame() bool {
 		c.readGreeting()
 		return false
 	}
-	if c.incoming == nil && !c.readPrefix() {
+	if c.incoming == nil && (c.muting != nil && c.prefixBytes == 0 || !c.readPrefix()) {
 		return false
 	}
 	f := c.incoming
