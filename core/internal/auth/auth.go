@@ -62,9 +62,3 @@ func (r Resource) String() string { return r.Type.String() + ":" + r.Name }
 type Authoriser interface {
 	Allows(who Principal, operation kmsg.ACLOperation, what Resource) bool
 }
-
-// Open is the authoriser of a cluster without access rules.
-type Open struct{}
-
-// Allows lets anyone do anything.
-func (Open) Allows(Principal, kmsg.ACLOperation, Resource) bool { return true }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -58,7 +59,7 @@ func (g *Guard) Start(t *env.Task, master meta.Master) error {
 		if replaces && !g.config.ReplaceSecret {
 			return fmt.Errorf("%w than this node: give it that one, or if that is lost replace it, which deletes every user", meta.ErrOtherSecret)
 		}
-		if _, err := g.propose(t, meta.ChangeAccess{Replace: replaces}); isFinal(err) && !errors.Is(err, meta.ErrOtherSecret) {
+		if _, err := g.insist(t, meta.ChangeAccess{Replace: replaces}); isFinal(err) && !errors.Is(err, meta.ErrOtherSecret) {
 			return fmt.Errorf("record the cluster's secret: %w", err)
 		} else if err == nil && replaces {
 			g.env.Log.Warn("replaced the cluster's secret: every user is deleted and every token has ended, and the ACLs are kept")
@@ -76,7 +77,18 @@ func (g *Guard) Start(t *env.Task, master meta.Master) error {
 }
 
 // isFinal reports whether the state will not show a change, however long a starting node waits.
-func isFinal(err error) bool { return err != nil && !errors.Is(err, meta.ErrForgotten) }
+func isFinal(err error) bool {
+	return err != nil && !errors.Is(err, meta.ErrForgotten) && !errors.Is(err, meta.ErrNoMaster)
+}
+
+// insist is propose for a node that is starting, and so waits for the masters however long it takes.
+func (g *Guard) insist(t *env.Task, change meta.ChangeAccess) (meta.Result, error) {
+	result, err := g.propose(t, change)
+	if errors.Is(err, meta.ErrNoMaster) {
+		t.Sleep(g.env.Clock, time.Second)
+	}
+	return result, err
+}
 
 // found also lifts whatever would deny the administrator the cluster, so that it ends any lock-out.
 func (g *Guard) found(t *env.Task, name string) error {
@@ -92,7 +104,7 @@ func (g *Guard) found(t *env.Task, name string) error {
 	for _, who := range []string{userPrefix + name, everybody} {
 		change.Revoke = append(change.Revoke, meta.ACLFilter{Principal: who, Resource: kmsg.ACLResourceTypeCluster, Permission: kmsg.ACLPermissionTypeDeny})
 	}
-	result, err := g.propose(t, change)
+	result, err := g.insist(t, change)
 	if err == nil && len(result.Changed) > 0 {
 		g.env.Log.Info("made a first administrator", "user", name, "denials_lifted", len(result.Revoked))
 	}

@@ -37,11 +37,11 @@ type call struct {
 // Deliver is part of env.Message.
 func (c *call) Deliver(conn env.Conn, release func()) {
 	c.connection, c.release = c.server.connections[conn], release
-	c.principal = c.connection.principal
 	c.connection.arrive(c)
 }
 
 func (c *call) start() {
+	c.principal = c.connection.principal
 	if c.produce != nil {
 		c.server.produce(c)
 		return
@@ -64,7 +64,15 @@ func (c *call) discharge() {
 }
 
 // allows is the one step through which every request passes, for each resource that it names.
+// It logs a refusal, and a change that it allows.
 func (s *Server) allows(c *call, operation kmsg.ACLOperation, resource auth.Resource) bool {
+	allowed := s.may(c, operation, resource)
+	s.config.Guard.Record(c.principal, operation, resource, allowed)
+	return allowed
+}
+
+// may is allows for what the request does not name, such as the items of a listing. It logs nothing.
+func (s *Server) may(c *call, operation kmsg.ACLOperation, resource auth.Resource) bool {
 	return s.config.Authoriser.Allows(c.principal, operation, resource)
 }
 

@@ -26,6 +26,7 @@ type connection struct {
 	reader    source.Reader
 	tap       *flow.Tap
 	principal auth.Principal
+	standing
 
 	// backlog has not been started. The driver bounds it, because its frames are not released.
 	backlog []*call
@@ -58,10 +59,11 @@ func (c *connection) advance() {
 		if len(c.backlog) == 0 || !c.mayStart(c.backlog[0]) {
 			break
 		}
+		c.checkLogin()
 		next := c.backlog[0]
 		c.backlog = slices.Delete(c.backlog, 0, 1)
 		// A producer that wants no acks may hang up as soon as it has written its last request.
-		if c.server.stopping || c.closed && next.produce == nil {
+		if c.server.stopping || c.dismissed || c.closed && next.produce == nil {
 			next.discharge()
 			continue
 		}
@@ -69,6 +71,9 @@ func (c *connection) advance() {
 		next.start()
 	}
 	c.advancing = false
+	if c.dismissed && len(c.started) == 0 {
+		c.conn.Close()
+	}
 }
 
 func (c *connection) mayStart(next *call) bool {
@@ -97,7 +102,8 @@ func (c *call) left() {
 
 func (c *connection) ended(cause error) {
 	c.closed = true
-	if errors.Is(cause, errRefused) {
+	c.stopExpiry()
+	if errors.Is(cause, errRefused) || errors.Is(cause, env.ErrStranger) {
 		c.server.complain(c.conn.Peer(), cause)
 	}
 	if c.waiting != nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/sluice/sluice/core/internal/auth"
 	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/core/internal/partition"
 	"github.com/sluice/sluice/core/internal/producer"
@@ -70,6 +71,11 @@ var codes = []struct {
 	{meta.ErrTopicExists, kerr.TopicAlreadyExists},
 	{meta.ErrUnknownTopic, kerr.UnknownTopicOrPartition},
 	{meta.ErrPartitions, kerr.InvalidPartitions},
+	{meta.ErrUnknownUser, kerr.ResourceNotFound},
+	{meta.ErrAccessFull, kerr.PolicyViolation},
+	{meta.ErrOtherSecret, kerr.PolicyViolation},
+	{auth.ErrInvalid, kerr.InvalidRequest},
+	{auth.ErrOff, kerr.SecurityDisabled},
 }
 
 // kindOf takes whatever it does not know for a failure of the storage.

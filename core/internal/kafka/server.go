@@ -36,6 +36,8 @@ type Config struct {
 	// Lapsed is how long ago the broker's lease ended. It is negative while that holds.
 	Lapsed     func() time.Duration
 	Authoriser auth.Authoriser
+	// Guard judges logins, and keeps the users and ACLs. Without one, nobody logs in.
+	Guard *auth.Guard
 }
 
 // Server answers the requests of one listener.
@@ -59,13 +61,25 @@ type Server struct {
 	sessionBytes int64
 	producerIDs  producerIDs
 	complaints   complaints
-	stopping     bool
-	emptied      func()
+	strangers    env.Strangers
+	// accessRevision is that of the users when the connections' logins were last checked.
+	accessRevision uint64
+	stopping       bool
+	emptied        func()
 }
 
 // NewServer returns a server that can be given to a listener. It needs Start before that starts.
 func NewServer(e env.Env, config Config) *Server {
-	return &Server{env: e, config: config, connections: map[env.Conn]*connection{}}
+	s := &Server{env: e, config: config, connections: map[env.Conn]*connection{}}
+	if config.Guard == nil {
+		s.config.Guard = auth.NewGuard(e, auth.Config{})
+	}
+	if s.config.Guard.IsOn() {
+		var bytes int64
+		s.strangers, bytes = strangersWithin(config.Budget.Requests)
+		s.config.Budget.Requests -= bytes
+	}
+	return s
 }
 
 // Limits are the bounds that the listener must enforce.
@@ -77,6 +91,7 @@ func (s *Server) Limits() env.Limits {
 		Unreleased:     16,
 		Idle:           10 * time.Minute,
 		Stall:          10 * time.Second,
+		Strangers:      s.strangers,
 	}
 }
 
@@ -85,16 +100,17 @@ func (s *Server) Start(master meta.Master, partitions *partition.Set, views *vie
 	s.master, s.partitions, s.views, s.groups = master, partitions, views, groups
 	groups.UseRights(s.mayMatch)
 	s.startFlow()
+	master.Subscribe(s.accessChanged)
 }
 
-// Opened is part of env.Service.
-func (s *Server) Opened(conn env.Conn) {
+func (s *Server) open(conn env.Conn, who auth.Principal) *connection {
 	s.opened++
-	c := &connection{server: s, conn: conn, tap: s.flow.Open(), reader: s.opened, slot: len(s.ordered), principal: auth.Principal{Name: auth.Anonymous, Host: hostOf(conn.Peer())}}
+	c := &connection{server: s, conn: conn, tap: s.flow.Open(), reader: s.opened, slot: len(s.ordered), principal: who}
 	s.connections[conn], s.ordered = c, append(s.ordered, c)
 	if s.stopping {
 		conn.Close()
 	}
+	return c
 }
 
 // Closed is part of env.Service.
