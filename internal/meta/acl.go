@@ -2,6 +2,7 @@ package meta
 
 import (
 	"cmp"
+	"encoding/json"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -13,15 +14,15 @@ const Wildcard = "*"
 // ACL allows or denies one operation, as in Kafka.
 type ACL struct {
 	// Principal is "User:" and then a user's name, a certificate's subject, or "*" for everybody.
-	Principal string `json:"principal"`
+	Principal string
 	// Host is the client's IP address, or "*".
-	Host      string               `json:"host"`
-	Operation kmsg.ACLOperation    `json:"operation"`
-	Resource  kmsg.ACLResourceType `json:"resource"`
+	Host      string
+	Operation kmsg.ACLOperation
+	Resource  kmsg.ACLResourceType
 	// Name is the resource's, or how it begins. The literal "*" stands for all.
-	Name       string                      `json:"name"`
-	Pattern    kmsg.ACLResourcePatternType `json:"pattern"`
-	Permission kmsg.ACLPermissionType      `json:"permission"`
+	Name       string
+	Pattern    kmsg.ACLResourcePatternType
+	Permission kmsg.ACLPermissionType
 }
 
 // Compare puts the ACLs of one resource pattern together.
@@ -58,3 +59,35 @@ func passes[T comparable](wanted, every, actual T) bool {
 	var unset T
 	return wanted == unset || wanted == every || wanted == actual
 }
+
+// storedACL has Kafka's numbers. The names that kmsg would write are not ours to keep, and it
+// cannot read all of them back.
+type storedACL struct {
+	Principal  string `json:"principal,omitempty"`
+	Host       string `json:"host,omitempty"`
+	Operation  int8   `json:"operation,omitempty"`
+	Resource   int8   `json:"resource,omitempty"`
+	Name       string `json:"name,omitempty"`
+	Pattern    int8   `json:"pattern,omitempty"`
+	Permission int8   `json:"permission,omitempty"`
+}
+
+// MarshalJSON gives the stored form.
+func (a ACL) MarshalJSON() ([]byte, error) {
+	return json.Marshal(storedACL{a.Principal, a.Host, int8(a.Operation), int8(a.Resource), a.Name, int8(a.Pattern), int8(a.Permission)})
+}
+
+// UnmarshalJSON reads the stored form.
+func (a *ACL) UnmarshalJSON(data []byte) error {
+	var s storedACL
+	err := json.Unmarshal(data, &s)
+	*a = ACL{s.Principal, s.Host, kmsg.ACLOperation(s.Operation), kmsg.ACLResourceType(s.Resource), s.Name,
+		kmsg.ACLResourcePatternType(s.Pattern), kmsg.ACLPermissionType(s.Permission)}
+	return err
+}
+
+// MarshalJSON gives the stored form.
+func (f ACLFilter) MarshalJSON() ([]byte, error) { return ACL(f).MarshalJSON() }
+
+// UnmarshalJSON reads the stored form.
+func (f *ACLFilter) UnmarshalJSON(data []byte) error { return (*ACL)(f).UnmarshalJSON(data) }
