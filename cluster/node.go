@@ -33,6 +33,7 @@ type Node struct {
 	// Every node has a master, which holds its identity, and an agent. The rest follow its roles.
 	master   *master.Master
 	agent    *agent.Agent
+	guard    *core.Guard
 	broker   *core.Broker
 	history  *core.History
 	archiver *core.Archiver
@@ -52,14 +53,14 @@ func NewNode(e env.Env, config Config) (n *Node, err error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	n = &Node{env: e, config: config, calls: calls{waiting: map[uint64]*call{}}}
+	n = &Node{env: e, config: config, guard: core.NewGuard(e, config.Access), calls: calls{waiting: map[uint64]*call{}}}
 	n.link, err = link.New(e, link.Config{Node: config.Node, Listen: config.listen(), Address: n.addressOf, Handle: n.handle,
 		Cluster: n.cluster})
 	if err != nil {
 		return nil, err
 	}
 	if config.Roles.Has(BrokerRole) {
-		if n.broker, err = core.NewBroker(e, config.Config); err != nil {
+		if n.broker, err = core.NewBroker(e, config.Config, n.guard); err != nil {
 			n.link.Close()
 			return nil, err
 		}
@@ -151,6 +152,9 @@ func (n *Node) start(t *env.Task, disks []env.Disk) error {
 		err = errNoTier
 	}
 	if err != nil {
+		return err
+	}
+	if err := n.guard.Start(t, n.agent); err != nil {
 		return err
 	}
 	if tier != nil {

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/core/env"
-	"github.com/sluice/sluice/core/internal/auth"
 	"github.com/sluice/sluice/core/internal/cold"
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/core/internal/group"
@@ -53,14 +52,14 @@ type Master interface {
 
 // NewBroker binds the broker's port, so that a busy one is known before any disk is touched.
 // Clients that connect wait until Start has finished.
-func NewBroker(e env.Env, config Config) (*Broker, error) {
+func NewBroker(e env.Env, config Config, guard *Guard) (*Broker, error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
 	b := &Broker{env: e, config: config}
 	b.server = kafka.NewServer(e, kafka.Config{Node: config.Node, Budget: memory.Split(config.MemoryBytes), Policies: config.Policies,
 		Lapsed:           func() time.Duration { return b.master.Lapsed() },
-		AutoCreateTopics: config.AutoCreateTopics, DefaultPartitions: config.DefaultPartitions, Authoriser: auth.Open{}})
+		AutoCreateTopics: config.AutoCreateTopics, DefaultPartitions: config.DefaultPartitions, Authoriser: guard, Guard: guard})
 	var err error
 	if b.listener, err = e.Network.Listen(config.Listen, b.server, b.server.Limits()); err != nil {
 		return nil, err

@@ -49,6 +49,8 @@ type Config struct {
 
 	AutoCreateTopics  bool
 	DefaultPartitions int
+
+	Access Access
 }
 
 // DefaultConfig is the settings of a broker that is given no flags.
@@ -69,6 +71,7 @@ func DefaultConfig() Config {
 		CacheBytes:        16 * units.GiB,
 		AutoCreateTopics:  true,
 		DefaultPartitions: 1,
+		Access:            Access{TokenLifetime: 15 * time.Minute},
 	}
 }
 
@@ -100,6 +103,9 @@ func (c Config) Check() error {
 		if _, err := advertised(c.Node, c.Advertise); err != nil {
 			return err
 		}
+	}
+	if err := c.Access.Check(); err != nil {
+		return err
 	}
 	_, err := c.Policies.Parse(c.Flush)
 	return err

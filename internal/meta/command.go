@@ -80,6 +80,7 @@ type Command struct {
 	AddPartitions  *AddPartitions `json:"add_partitions,omitempty"`
 	Configure      *Configure     `json:"configure,omitempty"`
 	GrantProducers ProducerID     `json:"grant_producers,omitempty"`
+	Access         *ChangeAccess  `json:"access,omitempty"`
 
 	Flow       *FlowChange `json:"flow,omitempty"`
 	FlowReport *FlowReport `json:"flow_report,omitempty"`
@@ -125,6 +126,8 @@ type Result struct {
 	Changed []TopicID
 	// FirstProducer begins the ids of a GrantProducers.
 	FirstProducer ProducerID
+	// Revoked is the ACLs that a ChangeAccess deleted.
+	Revoked []ACL
 }
 
 // Encode returns the command as it is logged.
@@ -144,7 +147,7 @@ func DecodeCommand(data []byte) (c Command, err error) {
 // Interactive reports whether a client or an operator waits for the command, and would rather
 // hear that no master answers than wait for one.
 func (c Command) Interactive() bool {
-	return c.CreateTopic != nil || c.DeleteTopic != nil || c.AddPartitions != nil || c.Configure != nil || c.GrantProducers > 0 ||
+	return c.Access != nil || c.CreateTopic != nil || c.DeleteTopic != nil || c.AddPartitions != nil || c.Configure != nil || c.GrantProducers > 0 ||
 		c.SetMode != nil || c.Remove != nil || c.Tune != nil || c.Drain != nil || c.Assign != nil || c.Fail != nil || c.Trim != nil ||
 		c.ControlGroup != nil || c.Flow != nil
 }
@@ -158,6 +161,8 @@ func (s *State) Apply(c Command) (result Result, err error) {
 	switch {
 	case c.CreateTopic != nil:
 		result.Topic, err = s.createTopic(*c.CreateTopic, c.Time)
+	case c.Access != nil:
+		result.Revoked, err = s.changeAccess(*c.Access, c.Time)
 	case c.DeleteTopic != nil:
 		result.Topic, err = *c.DeleteTopic, s.deleteTopic(*c.DeleteTopic)
 	case c.AddPartitions != nil:

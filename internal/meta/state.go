@@ -42,6 +42,7 @@ type State struct {
 	Ledger  []Loss  `json:"ledger"`
 	Catalog Catalog `json:"catalog,omitzero"`
 	Flow    Flow    `json:"flow,omitzero"`
+	Access  Access  `json:"access,omitzero"`
 	// Retired is the data directories that have been given up. What they hold must be left alone.
 	Retired []StoreID `json:"retired,omitempty"`
 

@@ -78,6 +78,11 @@ func otherRequests() []guarded {
 	group, cluster := auth.Group(name), auth.Cluster()
 	return []guarded{
 		needs(kmsg.ACLOperationIdempotentWrite, cluster, &kmsg.InitProducerIDRequest{}),
+		needs(kmsg.ACLOperationDescribe, cluster, &kmsg.DescribeACLsRequest{}),
+		needs(kmsg.ACLOperationAlter, cluster, &kmsg.CreateACLsRequest{Creations: make([]kmsg.CreateACLsRequestCreation, 1)}),
+		needs(kmsg.ACLOperationAlter, cluster, &kmsg.DeleteACLsRequest{Filters: make([]kmsg.DeleteACLsRequestFilter, 1)}),
+		needs(kmsg.ACLOperationDescribe, cluster, &kmsg.DescribeUserSCRAMCredentialsRequest{}),
+		needs(kmsg.ACLOperationAlter, cluster, &kmsg.AlterUserSCRAMCredentialsRequest{Deletions: make([]kmsg.AlterUserSCRAMCredentialsRequestDeletion, 1)}),
 		needs(kmsg.ACLOperationDescribe, cluster, &kmsg.DescribeLogDirsRequest{Version: 4}),
 		needs(kmsg.ACLOperationDescribeConfigs, cluster, &kmsg.DescribeClientQuotasRequest{}),
 		needs(kmsg.ACLOperationDescribeConfigs, cluster, &kmsg.DescribeConfigsRequest{
@@ -104,8 +109,8 @@ func TestEveryRequestIsRefusedWithoutItsRight(t *testing.T) {
 	r := newGroupRig(t)
 	refusals := map[kmsg.ACLResourceType]*kerr.Error{kmsg.ACLResourceTypeTopic: kerr.TopicAuthorizationFailed,
 		kmsg.ACLResourceTypeGroup: kerr.GroupAuthorizationFailed, kmsg.ACLResourceTypeCluster: kerr.ClusterAuthorizationFailed}
-	// The first two need no right in Kafka either, and a listing only leaves things out.
-	checked := []int16{kmsg.ApiVersions.Int16(), kmsg.DescribeCluster.Int16(), kmsg.ListGroups.Int16()}
+	// The first four need no right in Kafka either, and a listing only leaves things out.
+	checked := []int16{kmsg.SASLHandshake.Int16(), kmsg.SASLAuthenticate.Int16(), kmsg.ApiVersions.Int16(), kmsg.DescribeCluster.Int16(), kmsg.ListGroups.Int16()}
 	for _, g := range slices.Concat(topicRequests(r.state.TopicNamed("orders").ID), otherRequests()) {
 		clear(r.denied)
 		for _, resource := range g.resources {

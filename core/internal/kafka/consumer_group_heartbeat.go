@@ -72,5 +72,5 @@ func consumerHeartbeatResponse(beaten group.Beaten) *kmsg.ConsumerGroupHeartbeat
 // mayMatch is the group.Rights of the server: a pattern finds only what its member could read.
 func (s *Server) mayMatch(who group.Reader, topic string) bool {
 	c := &call{principal: auth.Principal{Name: who.Principal, Host: who.Host}}
-	return s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(topic)) && s.allows(c, kmsg.ACLOperationRead, auth.Topic(topic))
+	return s.may(c, kmsg.ACLOperationDescribe, auth.Topic(topic)) && s.may(c, kmsg.ACLOperationRead, auth.Topic(topic))
 }

@@ -78,7 +78,7 @@ func (s *Server) planAsked(c *call, asked kmsg.CreateTopicsRequestTopic) (*meta.
 }
 
 func (s *Server) planTopic(c *call, name string, partitions int, config map[string]string) (*meta.CreateTopic, error) {
-	if !s.allows(c, kmsg.ACLOperationCreate, auth.Cluster()) && !s.allows(c, kmsg.ACLOperationCreate, auth.Topic(name)) {
+	if !s.allows(c, kmsg.ACLOperationCreate, auth.Topic(name)) {
 		return nil, errTopicDenied
 	}
 	if err := checkTopicName(name); err != nil {

@@ -59,7 +59,7 @@ func (s *Server) dressAsClassic(c *call, description *group.Description) {
 		member := &description.Members[i]
 		var assignment kmsg.ConsumerMemberAssignment
 		for _, topic := range s.namedAssignment(member.Partitions).TopicPartitions {
-			if s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Topic)) {
+			if s.may(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Topic)) {
 				assignment.Topics = append(assignment.Topics, kmsg.ConsumerMemberAssignmentTopic{Topic: topic.Topic, Partitions: topic.Partitions})
 			}
 		}

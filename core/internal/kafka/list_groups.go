@@ -14,10 +14,10 @@ func (s *Server) listGroups(c *call, request *kmsg.ListGroupsRequest) {
 	groups, err := s.groups.List()
 	response := kmsg.NewPtrListGroupsResponse()
 	response.ErrorCode = codeOf(err)
-	seesAll := s.allows(c, kmsg.ACLOperationDescribe, auth.Cluster())
+	seesAll := s.may(c, kmsg.ACLOperationDescribe, auth.Cluster())
 	states, types := newGroupFilter(request.StatesFilter), newGroupFilter(request.TypesFilter)
 	for _, g := range groups {
-		if states.passes(g.State.String()) && types.passes(g.Type) && (seesAll || s.allows(c, kmsg.ACLOperationDescribe, auth.Group(g.ID))) {
+		if states.passes(g.State.String()) && types.passes(g.Type) && (seesAll || s.may(c, kmsg.ACLOperationDescribe, auth.Group(g.ID))) {
 			response.Groups = append(response.Groups, kmsg.ListGroupsResponseGroup{
 				Group: g.ID, ProtocolType: g.ProtocolType, GroupState: g.State.String(), GroupType: g.Type,
 			})

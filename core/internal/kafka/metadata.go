@@ -86,11 +86,11 @@ func (s *Server) clusterMetadata(c *call, request *kmsg.MetadataRequest) *kmsg.M
 
 func (s *Server) allMetadata(c *call, request *kmsg.MetadataRequest) (topics []kmsg.MetadataResponseTopic) {
 	for _, topic := range s.master.State().Readable() {
-		if s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Name)) {
+		if s.may(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Name)) {
 			topics = append(topics, s.topicMetadata(c, request, topic))
 		}
 	}
-	if topic, err := s.topicNamed(c, kmsg.ACLOperationDescribe, offsetsTopicName); err == nil {
+	if topic, err := s.offsetsTopic(kmsg.ACLOperationDescribe); err == nil && s.may(c, kmsg.ACLOperationDescribe, auth.Topic(offsetsTopicName)) {
 		topics = append(topics, s.topicMetadata(c, request, topic))
 	}
 	return topics

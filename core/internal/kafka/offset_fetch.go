@@ -55,7 +55,7 @@ func (s *Server) fetchOffsets(c *call, asked kmsg.OffsetFetchRequestGroup, done 
 func (s *Server) allOffsets(c *call, id string, offsets group.Offsets) (topics []fetchedTopic) {
 	for offset := range offsets.All() {
 		topic := s.master.State().Topic(offset.Key.Topic)
-		if topic == nil || !s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Name)) || !s.groups.Admits(id, topic.Name) {
+		if topic == nil || !s.may(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Name)) || !s.groups.Admits(id, topic.Name) {
 			continue
 		}
 		if len(topics) == 0 || topics[len(topics)-1].Topic != topic.Name {

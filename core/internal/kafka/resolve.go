@@ -81,7 +81,7 @@ func (s *Server) sourceOf(topic *meta.Topic, topicErr error, index, epoch int32)
 // operations gives, as Kafka's bit set, those of the candidates that the caller may perform.
 func (s *Server) operations(c *call, resource auth.Resource, candidates ...kmsg.ACLOperation) (bits int32) {
 	for _, operation := range candidates {
-		if s.allows(c, operation, resource) {
+		if s.may(c, operation, resource) {
 			bits |= 1 << operation
 		}
 	}
