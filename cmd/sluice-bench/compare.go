@@ -157,7 +157,7 @@ func (c *comparison) measureSluice(ctx context.Context) (outcome *result, err er
 	if err != nil {
 		return nil, err
 	}
-	outcome, err = measure(ctx, c.load, target{[]string{sluice.Brokers}, sluice.ID(), directory, true})
+	outcome, err = measure(ctx, c.load, target{addresses: []string{sluice.Brokers}, process: sluice.ID(), directory: directory, keep: true})
 	if err == nil && c.kill {
 		sluice.Kill()
 		killed := time.Now()

@@ -23,6 +23,7 @@ func newRootCommand() *cobra.Command {
 	var load workload
 	var broker target
 	var asJSON bool
+	var login *kafkaclient.Login
 	root := &cobra.Command{
 		Use:   "sluice-bench",
 		Short: "Load a Kafka-protocol broker, measure it, and check every record",
@@ -36,7 +37,10 @@ With --rate, latency counts from when each record was due, so a stall is not hid
   sluice-bench --topics 1000 --partitions 10 --groups 2 --json
   sluice-bench compare --sluice ./sluice`,
 		Args: program.Arguments(),
-		RunE: func(command *cobra.Command, _ []string) error {
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if broker.credentials, err = login.Credentials(); err != nil {
+				return err
+			}
 			if err := load.prepare(command.Flags().Changed); err != nil {
 				return err
 			}
@@ -59,6 +63,7 @@ With --rate, latency counts from when each record was due, so a stall is not hid
 	flags.IntVar(&broker.process, "broker-pid", 0, "report the CPU and peak memory of process `PID` (Linux)")
 	flags.StringVar(&broker.directory, "evict", "", "drop the files under `DIR` from the page cache before reading the --backlog (Linux)")
 	flags.BoolVar(&broker.keep, "keep", false, "leave the topics and groups behind")
+	login = kafkaclient.AddLogin(flags)
 	root.AddCommand(newCompareCommand(&load, &asJSON))
 	root.CompletionOptions.DisableDefaultCmd = true
 	return root

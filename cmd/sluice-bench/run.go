@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/cmd/internal/kafkaclient"
+	"github.com/sluice/sluice/internal/login"
 )
 
 const (
@@ -25,10 +27,11 @@ const (
 
 // target is the broker under load.
 type target struct {
-	addresses []string
-	process   int    // 0 if unknown
-	directory string // its data, if known
-	keep      bool   // leave the topics and groups behind
+	addresses   []string
+	credentials login.Credentials
+	process     int    // 0 if unknown
+	directory   string // its data, if known
+	keep        bool   // leave the topics and groups behind
 }
 
 // run is one workload against one broker.
@@ -60,7 +63,7 @@ func (r *run) isMeasured(due time.Duration) bool { return int64(due) >= r.measur
 
 func (r *run) dial(ctx context.Context, options ...kgo.Opt) (*kgo.Client, error) {
 	return kafkaclient.Dial(ctx, r.addresses, min(r.timeout, dialPatience),
-		append(options, kgo.ClientID("sluice-bench"), kgo.WithContext(r.life), kgo.RequestTimeoutOverhead(r.timeout))...)
+		append(slices.Concat(r.credentials.Options(), options), kgo.ClientID("sluice-bench"), kgo.WithContext(r.life), kgo.RequestTimeoutOverhead(r.timeout))...)
 }
 
 // measure runs a workload. A failed check is in the result, and is not an error.
@@ -79,7 +82,7 @@ func measure(ctx context.Context, load *workload, broker target) (outcome *resul
 	if _, err := r.sample(); err != nil {
 		return nil, err
 	}
-	client, err := kafkaclient.Dial(ctx, r.addresses, min(r.timeout, dialPatience), kgo.RequestTimeoutOverhead(r.timeout))
+	client, err := kafkaclient.Dial(ctx, r.addresses, min(r.timeout, dialPatience), append(r.credentials.Options(), kgo.RequestTimeoutOverhead(r.timeout))...)
 	if err != nil {
 		return nil, err
 	}

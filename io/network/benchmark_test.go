@@ -1,6 +1,7 @@
 package network
 
 import (
+	"crypto/tls"
 	"io"
 	"net"
 	"sync"
@@ -29,12 +30,23 @@ func BenchmarkTinyRequestsOn200Connections(b *testing.B) {
 }
 
 func benchmark(b *testing.B, connections int, request []byte, replyBytes int) {
+	b.Run("plain", func(b *testing.B) { measure(b, nil, connections, request, replyBytes) })
+	b.Run("TLS", func(b *testing.B) { measure(b, nodesTLS, connections, request, replyBytes) })
+}
+
+func measure(b *testing.B, config *tls.Config, connections int, request []byte, replyBytes int) {
 	limits := roomy
 	limits.Idle, limits.Stall = 10*time.Minute, 30*time.Second
-	e := startEcho(b, limits)
+	n := newNetwork(b)
+	n.Encrypt("", config)
+	e := startEchoOn(b, n, limits)
 	peers := make([]net.Conn, connections)
 	for i := range peers {
-		peers[i] = e.dial(b)
+		if peers[i] = e.dial(b); config != nil {
+			session := tls.Client(peers[i], config)
+			require.NoError(b, session.Handshake())
+			peers[i] = session
+		}
 	}
 	b.SetBytes(int64(len(request) + replyBytes))
 	b.ReportAllocs()

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"crypto/tls"
 	"io"
 	"net"
 	"testing"
@@ -18,15 +19,26 @@ func newNetwork(tb testing.TB) *Network {
 	return n
 }
 
-func TestContract(t *testing.T) {
+func TestContract(t *testing.T) { keepContract(t, nil) }
+
+func TestContractUnderTLS(t *testing.T) { keepContract(t, nodesTLS) }
+
+func keepContract(t *testing.T, config *tls.Config) {
+	t.Parallel()
 	contract.Network(t, func(t *testing.T) (contract.Loop, env.Network, contract.Dial) {
 		t.Parallel()
 		n := newNetwork(t)
+		n.Encrypt("", config)
 		return n.loop, n, func(address string, done func(contract.Peer, error)) {
 			// The kernel completes a connection on loopback at once, so this holds up nothing.
 			socket, err := net.Dial("tcp", address)
 			if err == nil {
 				t.Cleanup(func() { _ = socket.Close() })
+			}
+			if err == nil && config != nil {
+				session := tls.Client(socket, config)
+				go func() { _ = session.Handshake() }() // A failure shows at the next read or write.
+				socket = session
 			}
 			n.loop.Post(func() { done(&tcpPeer{loop: n.loop, socket: socket}, err) })
 		}

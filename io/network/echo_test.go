@@ -46,10 +46,15 @@ type echo struct {
 	*listener
 	causes chan error
 	held   chan func()
+	opened chan env.Security
 }
 
 func startEcho(tb testing.TB, limits env.Limits) *echo {
-	n, e := newNetwork(tb), &echo{causes: make(chan error, 1000), held: make(chan func(), 1000)}
+	return startEchoOn(tb, newNetwork(tb), limits)
+}
+
+func startEchoOn(tb testing.TB, n *Network, limits env.Limits) *echo {
+	e := &echo{causes: make(chan error, 1000), held: make(chan func(), 1000), opened: make(chan env.Security, 1000)}
 	bound, err := n.Listen("127.0.0.1:0", e, limits)
 	require.NoError(tb, err)
 	e.listener = bound.(*listener)
@@ -113,8 +118,20 @@ func (e *echo) Admit(size int, head [env.HeadBytes]byte) (env.Admission, error) 
 }
 
 func (e *echo) NewDecoder() env.Decoder        { return &echoDecoder{echo: e} }
-func (e *echo) Opened(env.Conn)                {}
 func (e *echo) Closed(_ env.Conn, cause error) { e.causes <- cause }
+
+func (e *echo) Opened(conn env.Conn) {
+	select {
+	case e.opened <- conn.Security():
+	default:
+	}
+}
+
+// Greet trusts whoever sends a frame.
+func (e *echo) Greet(conn env.Conn, frame []byte, release func()) {
+	conn.Trust()
+	conn.Send(&exchange{body: frame}, release)
+}
 
 type echoDecoder struct {
 	echo   *echo

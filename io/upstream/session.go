@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/login"
 )
 
 const (
@@ -49,7 +50,7 @@ type layout struct {
 
 type leader struct{ broker, epoch int32 }
 
-func newSession(source string) (*session, error) {
+func newSession(source string, logins login.Sources) (*session, error) {
 	seeds := strings.Split(source, ",")
 	for i := range seeds {
 		// franz-go would fill in what is missing, and so reach a broker that nobody named.
@@ -58,15 +59,19 @@ func newSession(source string) (*session, error) {
 			return nil, fmt.Errorf("%q is not a broker's address: write HOST:PORT, with commas between several", seeds[i])
 		}
 	}
+	credentials, err := logins.For(seeds)
+	if err != nil {
+		return nil, err
+	}
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.Fetch.Int16(), fetchVersionMax)
 	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), offsetFetchVersionMax)
-	client, err := kgo.NewClient(
+	client, err := kgo.NewClient(append(credentials.Options(),
 		kgo.SeedBrokers(seeds...), kgo.ClientID("sluice-archiver"), kgo.MaxVersions(versions), kgo.DisableClientMetrics(),
 		kgo.DialTimeout(dialTimeout), kgo.RequestTimeoutOverhead(usualDeadline), kgo.RequestRetries(retriesMax+len(seeds)-1),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 50 * time.Millisecond }),
 		kgo.MaxDecompressBatchBytes(decompressedBytesMax),
-	)
+	)...)
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,8 @@
 // Package upstream is the production driver of env.Upstreams, on franz-go.
 //
 // It sends its own fetch requests and does not use franz-go's consumer, because the core decides
-// where to read, and wants batches as they are stored, not records. It speaks plain TCP, without
-// TLS or SASL, to brokers with the protocol of Kafka 0.11 or later.
+// where to read, and wants batches as they are stored, not records. It speaks to brokers with the
+// protocol of Kafka 0.11 or later.
 package upstream
 
 import (
@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/login"
 	"github.com/sluice/sluice/io/loop"
 )
 
@@ -35,6 +36,7 @@ type Upstreams struct {
 	lifetime          context.Context
 	shutDown          context.CancelCauseFunc
 	deadline, idleMax time.Duration
+	logins            login.Sources
 
 	mu         sync.Mutex // also orders the start of a goroutine against Close
 	goroutines sync.WaitGroup
@@ -56,6 +58,10 @@ func New(l *loop.Loop) *Upstreams {
 	u.lifetime, u.shutDown = context.WithCancelCause(context.Background())
 	return u
 }
+
+// UseLogins names the file that says which sources need TLS or SASL, and with what credentials. It
+// is read for each new session. Call it before any other method.
+func (u *Upstreams) UseLogins(path string) { u.logins = login.Sources(path) }
 
 // Close fails the calls in flight and closes every connection. It must not be called from the loop.
 func (u *Upstreams) Close() {
@@ -140,12 +146,17 @@ func (u *Upstreams) borrow(p *pool, source string, work func(context.Context, *s
 	}
 	s := u.takeIdle(p)
 	if s == nil {
-		if s, err = newSession(source); err != nil {
+		if s, err = newSession(source, u.logins); err != nil {
 			return err
 		}
 	}
-	defer u.giveBack(p, s)
-	return explain(ctx, work(ctx, s))
+	err = work(ctx, s)
+	if err != nil && u.logins != "" && !errors.Is(err, env.ErrNotFound) {
+		s.client.Close() // The next reads the credentials again, which may have been put right.
+	} else {
+		u.giveBack(p, s)
+	}
+	return explain(ctx, err)
 }
 
 // explain replaces "context canceled" and the like with the reason.

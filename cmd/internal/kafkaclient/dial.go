@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -38,10 +40,32 @@ func Dial(ctx context.Context, brokers []string, timeout time.Duration, options 
 	defer cancel()
 	if err := client.Ping(ctx); err != nil {
 		client.Close()
-		return nil, fmt.Errorf("no Kafka broker answers at %s (%w): start one with 'sluice serve', or check --brokers",
-			strings.Join(brokers, ","), Cause(err))
+		return nil, explainDial(strings.Join(brokers, ","), err)
 	}
 	return client, nil
+}
+
+func explainDial(brokers string, err error) error {
+	_, hungUp := errors.AsType[*kgo.ErrFirstReadEOF](err)
+	switch advice := ExplainTLS(err); {
+	case advice != nil:
+		return fmt.Errorf("no TLS with the broker at %s: %w", brokers, advice)
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		return fmt.Errorf("the broker at %s refused the login: %w", brokers, err)
+	case errors.Is(err, kerr.UnsupportedSaslMechanism) || errors.Is(err, kerr.IllegalSaslState):
+		return fmt.Errorf("the broker at %s does not take this kind of login (%w): check --user, --sasl and --tls", brokers, err)
+	case hungUp || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET):
+		return fmt.Errorf("the broker at %s hung up: check --brokers, and whether it wants --tls or --user", brokers)
+	}
+	return fmt.Errorf("no Kafka broker answers at %s (%w): start one with 'sluice serve', or check --brokers", brokers, Cause(err))
+}
+
+// remoteAlert gives the TLS alert that the peer sent, or nil.
+func remoteAlert(err error) error {
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "remote error" {
+		return network.Err
+	}
+	return nil
 }
 
 // Cause cuts a network error down to what a person needs, such as "connection refused".

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/cmd/internal/kafkaclient"
 	"github.com/sluice/sluice/cmd/internal/program"
+	"github.com/sluice/sluice/internal/login"
 )
 
 const defaultAdmin = "127.0.0.1:9644"
@@ -27,6 +28,7 @@ type adminPort struct {
 
 func (p *adminPort) addFlags(command *cobra.Command) {
 	p.common.addFlags(command)
+	p.login = kafkaclient.AddLogin(command.PersistentFlags())
 	command.PersistentFlags().StringVar(&p.address, "admin", defaultAdmin, "`HOST:PORT` or URL of the broker's admin port")
 }
 
@@ -63,8 +65,18 @@ var errLate = errors.New("--timeout has passed")
 
 // send makes one request, with a JSON body or none, and decodes the answer into result.
 func (p *adminPort) send(ctx context.Context, method, path string, body []byte, result any) error {
+	credentials, err := p.login.Credentials()
+	if err != nil {
+		return err
+	}
 	url := strings.TrimSuffix(p.address, "/") + path
-	if !strings.Contains(p.address, "://") {
+	switch {
+	case strings.Contains(p.address, "@"):
+		return program.Usagef("--admin takes no user or password: give --user and --password-file")
+	case strings.Contains(p.address, "://"):
+	case credentials.TLS != nil:
+		url = "https://" + url
+	default:
 		url = "http://" + url
 	}
 	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
@@ -74,8 +86,12 @@ func (p *adminPort) send(ctx context.Context, method, path string, body []byte, 
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	response, err := http.DefaultClient.Do(request)
-	switch {
+	response, err := credentials.Do(request)
+	switch advice := kafkaclient.ExplainTLS(err); {
+	case advice != nil:
+		return fmt.Errorf("no TLS with the admin port at %s: %w", p.address, advice)
+	case errors.Is(err, login.ErrExposed):
+		return program.Usagef("%w", err)
 	case err != nil && errors.Is(context.Cause(ctx), errLate):
 		return fmt.Errorf("the admin port at %s did not answer within %s (--timeout)", p.address, p.timeout)
 	case err != nil && ctx.Err() != nil:
@@ -100,6 +116,9 @@ func refusalIn(response *http.Response, url string) error {
 	text, _ := io.ReadAll(io.LimitReader(response.Body, 16<<10))
 	var worded problem
 	if json.Unmarshal(text, &worded) == nil && worded.Code != "" && worded.Message != "" {
+		if response.StatusCode == http.StatusUnauthorized && response.Request.Header.Get("Authorization") == "" {
+			worded.Message += ": give --user, --token-file or --client-cert"
+		}
 		return worded
 	}
 	return fmt.Errorf("%s answered %s: %.300s", url, response.Status, bytes.TrimSpace(text))

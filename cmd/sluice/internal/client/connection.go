@@ -43,6 +43,7 @@ func (*patience) Type() string { return "duration" }
 type common struct {
 	timeout patience
 	asJSON  bool
+	login   *kafkaclient.Login // nil for a command that reaches no node
 }
 
 func (c *common) addFlags(command *cobra.Command) {
@@ -64,19 +65,25 @@ func (c *common) print(out io.Writer, result report) error {
 // connection is the flags of the commands that speak the Kafka protocol.
 type connection struct {
 	common
-	brokers []string
+	brokers      []string
+	sourceLogins string
 }
 
 func newConnection(command *cobra.Command) *connection {
 	c := &connection{}
 	c.addFlags(command)
+	c.login = kafkaclient.AddLogin(command.PersistentFlags())
 	command.PersistentFlags().StringSliceVarP(&c.brokers, "brokers", "b", []string{kafkaclient.DefaultBroker},
 		"`HOST:PORT` of one or more brokers, with commas between")
 	return c
 }
 
 func (c *connection) dial(ctx context.Context, options ...kgo.Opt) (*kgo.Client, error) {
-	return kafkaclient.Dial(ctx, c.brokers, c.timeout.Duration, options...)
+	credentials, err := c.login.Credentials()
+	if err != nil {
+		return nil, err
+	}
+	return kafkaclient.Dial(ctx, c.brokers, c.timeout.Duration, append(credentials.Options(), options...)...)
 }
 
 // ask runs a few requests under one --timeout.

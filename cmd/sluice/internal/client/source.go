@@ -1,10 +1,14 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
+
+	"github.com/spf13/cobra"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/io/loop"
@@ -20,9 +24,16 @@ type source struct {
 	driver         *upstream.Upstreams
 }
 
+// addSourceFlags is for the commands that call openSource.
+func (c *connection) addSourceFlags(command *cobra.Command) {
+	command.Flags().StringVar(&c.sourceLogins, "source-logins", "", "TOML `FILE` that says how to log in at the source, as the archiver has it")
+}
+
 func (c *connection) openSource(brokers, topic string) *source {
 	l := loop.New()
-	return &source{brokers: brokers, topic: topic, timeout: c.timeout.Duration, loop: l, driver: upstream.New(l)}
+	driver := upstream.New(l)
+	driver.UseLogins(cmp.Or(c.sourceLogins, os.Getenv("SLUICE_SOURCE_LOGINS")))
+	return &source{brokers: brokers, topic: topic, timeout: c.timeout.Duration, loop: l, driver: driver}
 }
 
 func (s *source) close() {
