@@ -45,6 +45,7 @@ A node with the role archiver does the copying, so that must reach the source to
 	flags.StringVar(&a.sourceTopic, "source-topic", "", "the topic's `NAME` at the source (default: the same)")
 	flags.Var(&a.settings, "set", "a topic setting (repeatable)")
 	flags.StringVar(&a.admin, "admin", defaultAdmin, "`HOST:PORT` of a node's admin port, to see whether an archiver is running")
+	c.addSourceFlags(command)
 	cobra.CheckErr(command.MarkFlagRequired("from"))
 	return command
 }

@@ -73,6 +73,7 @@ The topic becomes writable last, so after any failure the command can be run aga
 		RunE: p.run,
 	}
 	command.Flags().BoolVar(&p.force, "force", false, "leave behind what is written to the source from now on, and pass over groups that have members here")
+	c.addSourceFlags(command)
 	return command
 }
 
