@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -20,6 +21,8 @@ type (
 	GateChange = meta.GateChange
 	// Bar keeps a group from a topic, or from all.
 	Bar = meta.Bar
+	// Membership says that a client's fetches count as a group's.
+	Membership = meta.Membership
 )
 
 // Unlimited is the rate of a Rule that exempts its clients from less specific ones.
@@ -37,6 +40,8 @@ var (
 type Controls struct {
 	Gates []Gate `json:"gates"`
 	Bars  []Bar  `json:"bars"`
+	// Members is who stands for the groups that a rule or a control names.
+	Members []Membership `json:"members"`
 }
 
 // Rules lists the flow rules in order of name. What they point to must not be changed.
@@ -74,7 +79,7 @@ func (n *Node) DeleteRule(name string, done func(error)) {
 // must not be changed.
 func (n *Node) Controls() Controls {
 	flow := &n.agent.State().Flow
-	return Controls{Gates: append([]Gate{}, flow.Gates...), Bars: append([]Bar{}, flow.Bars...)}
+	return Controls{Gates: append([]Gate{}, flow.Gates...), Bars: append([]Bar{}, flow.Bars...), Members: append([]Membership{}, flow.Members...)}
 }
 
 // ChangeGate closes or opens a topic, or lists the groups that may read it.
@@ -90,4 +95,12 @@ func (n *Node) Unbar(bar Bar, done func(error)) { n.changeFlow(meta.FlowChange{U
 
 func (n *Node) changeFlow(change meta.FlowChange, done func(error)) {
 	n.change(done, func(t *env.Task) error { return n.propose(t, meta.Command{Flow: &change}) })
+}
+
+// Readers lists who has lately fetched from this node's broker, and what has held them back.
+func (n *Node) Readers() []core.Reader {
+	if n.broker == nil {
+		return []core.Reader{}
+	}
+	return n.broker.Readers()
 }

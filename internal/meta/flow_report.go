@@ -15,7 +15,7 @@ const RateParts = 32
 // Client is all that a fetch or a produce tells of who sent it.
 type Client struct {
 	Principal string `json:"principal"`
-	ID        string `json:"id"`
+	ID        string `json:"client_id"`
 	Host      string `json:"host"`
 }
 

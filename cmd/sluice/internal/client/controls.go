@@ -26,7 +26,14 @@ func (c controls) tables() []*terminal.Table {
 	for _, bar := range c.fields.Bars {
 		bars.Row(bar.Group, cmp.Or(bar.Topic, "(all topics)"))
 	}
-	return []*terminal.Table{gates, bars}
+	if len(c.fields.Members) == 0 {
+		return []*terminal.Table{gates, bars}
+	}
+	members := terminal.NewTable("GROUP", "PRINCIPAL", "CLIENT-ID", "HOST")
+	for _, member := range c.fields.Members {
+		members.Row(member.Group, member.Principal, member.ID, member.Host)
+	}
+	return []*terminal.Table{gates, bars, members}
 }
 
 // onControls completes a command that asks the admin port one thing, and prints the controls.
