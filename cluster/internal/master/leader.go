@@ -118,7 +118,7 @@ func (l *leader) applied(data []byte, command meta.Command, result meta.Result, 
 	if o := command.Observed; o != nil && o.Presence == meta.Offline && l.doubts[o.Node] > 0 {
 		l.doubts[o.Node]--
 	}
-	l.urgent = l.urgent || command.Attach || len(result.Changed) > 0
+	l.urgent = l.urgent || command.Attach || command.FlowReport != nil || len(result.Changed) > 0
 }
 
 func (l *leader) heard(message *link.Message) {
