@@ -142,18 +142,26 @@ func TestAMergeUnderAColdReadIsNoErrorToTheConsumer(t *testing.T) {
 }
 
 func TestReadingAheadOverSeveralDamagedBlocksFallsBackOnTheDisk(t *testing.T) {
-	s := newStory(t, withRemoteTier, littleMemory, func(s *story) { s.config.ColdLagBytes = 0 })
+	s := newStory(t, withRemoteTier, withCache, func(s *story) {
+		s.config.ColdLagBytes, s.bucket = 0, s.world.AddBucket("slow", world.BucketConfig{BytesPerSecond: 10_000})
+	})
 	id := s.create(orders.topic, 1)
 	values := s.logLines(orders, "billing", 60)
-	for range 4 {
-		values = append(values, s.objectEach(orders, 1)...)
-		values = append(values, s.logLines(orders, "billing", 2)...)
-	}
+	slow := int64(len(values))
+	values = append(values, s.noise(orders, 1)...)
+	s.flushTier()
+	values = append(values, s.logLines(orders, "billing", 3)...)
 	values = append(values, s.objectEach(orders, 20)...)
 	dictionaries := s.catalog().Chain(id).Dictionaries
 	require.NotEmpty(t, dictionaries)
 	s.bucket.RemoveObject(keyOf(id, dictionaries[0].ID))
 	s.restart()
+
+	// While the reader's own block is on its way, those after it fail, and then fail in no time.
+	const eventsMax = 100_000
+	waiting, before := s.send(longPoll(fetchRequest(slow, orders))), s.world.Events()
+	s.until(func() bool { return waiting.arrived() || s.world.Events() > before+eventsMax })
+	require.True(t, waiting.arrived(), "the broker goes round in circles")
 	s.serves(orders, values)
 	require.Empty(t, s.node.Losses())
 }
