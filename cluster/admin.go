@@ -38,7 +38,7 @@ func (n *Node) change(done func(error), work func(*env.Task) error) {
 }
 
 func (n *Node) propose(t *env.Task, command meta.Command) error {
-	_, err := env.Await(t, func(done func(meta.Result, error)) { n.agent.Propose(command, done) })
+	_, err := meta.Propose(t, n.agent, command)
 	return err
 }
 

@@ -154,7 +154,7 @@ func (b *Broker) register(t *env.Task) error {
 }
 
 func (b *Broker) propose(t *env.Task, command meta.Command) error {
-	_, err := env.Await(t, func(done func(meta.Result, error)) { b.master.Propose(command, done) })
+	_, err := meta.Propose(t, b.master, command)
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sys/unix"
 
 	"github.com/sluice/sluice/internal/units"
 )
@@ -129,20 +131,41 @@ func measureLiveBesideReplay(b *testing.B, limit string) {
 	h.fill(scaled[int64](units.GiB))
 	h.awaitEviction()
 	live := func() float64 {
-		ran := execute(b, "", bench, "-b", h.Brokers, "--rate=20000", "--linger=0", "--duration", scaled(20*time.Second).String(), "--json")
+		ran := execute(b, "", bench, "-b", h.Brokers, "--rate=20000", "--linger=0", "--duration", scaled(8*time.Second).String(), "--json")
 		return decode[struct {
 			EndToEnd struct {
 				P99 float64 `json:"p99"`
 			} `json:"end_to_end_ms"`
 		}](b, ran.succeeded(b)).EndToEnd.P99
 	}
-	quiet := live()
+	const runs = 5
+	var quiet, busy, rates []float64
+	for range runs {
+		h.settle()
+		quiet = append(quiet, live())
+		h.settle()
+		stop := h.replayForEver(b)
+		busy, rates = append(busy, live()), append(rates, stop())
+	}
+	b.Logf("p99 in ms: quiet %.1f, beside the replay %.1f", quiet, busy)
+	median := func(all []float64) float64 { return slices.Sorted(slices.Values(all))[len(all)/2] }
+	b.ReportMetric(median(rates), "replay-MiB/s")
+	b.ReportMetric(median(quiet), "quiet-p99-ms")
+	b.ReportMetric(median(busy), "replay-p99-ms")
+	b.ReportMetric(median(busy)/median(quiet), "replay/quiet")
+}
 
+// settle keeps what the object store has yet to write out from the next run, with which it shares a disk.
+func (h *history) settle() {
+	h.admin("tier", "flush")
+	unix.Sync()
+}
+
+// replayForEver reads the topic again and again. Stop gives the MiB that it read in a second.
+func (h *history) replayForEver(b *testing.B) (stop func() float64) {
 	var replayed byteCount
 	var replaying sync.WaitGroup
-	ctx, stop := context.WithCancel(b.Context())
-	defer replaying.Wait()
-	defer stop()
+	ctx, cancel := context.WithCancel(b.Context())
 	sluice, began := binary(b), time.Now()
 	replaying.Go(func() {
 		for ctx.Err() == nil && !b.Failed() {
@@ -153,11 +176,11 @@ func measureLiveBesideReplay(b *testing.B, limit string) {
 			}
 		}
 	})
-	busy := live()
-	b.ReportMetric(mebibytes(replayed.Load())/time.Since(began).Seconds(), "replay-MiB/s")
-	b.ReportMetric(quiet, "quiet-p99-ms")
-	b.ReportMetric(busy, "replay-p99-ms")
-	b.ReportMetric(busy/quiet, "replay/quiet")
+	return func() float64 {
+		cancel()
+		replaying.Wait()
+		return mebibytes(replayed.Load()) / time.Since(began).Seconds()
+	}
 }
 
 // BenchmarkTierBeyondTheLocalLimit takes ten times its local limit, and serves all of it.

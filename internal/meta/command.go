@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/assert"
 )
 
@@ -37,6 +38,8 @@ var (
 	ErrUnavailable = errors.New("the master cannot record changes")
 	// ErrNoMaster is that, for want of a majority of the masters.
 	ErrNoMaster = fmt.Errorf("%w: no master answers", ErrUnavailable)
+	// ErrNotSent is ErrNoMaster for a command that never left the node, and so will never be applied.
+	ErrNotSent = fmt.Errorf("%w, so the change was not sent", ErrNoMaster)
 	// ErrForgotten means that the command has been dealt with, and only the state shows how.
 	ErrForgotten = errors.New("the outcome of the change is not known")
 	// ErrOutOfTurn is a command that was sent twice, overtook another, or outlived its process.
@@ -313,4 +316,9 @@ func (s *State) reopen(partition *Partition, r Reopen) {
 	partition.beginEpoch(1, max(r.End, partition.Tier.End), resume)
 	partition.Ceiling = max(partition.Ceiling, resume+CeilingSpan)
 	s.enter(r.Loss)
+}
+
+// Propose waits for the outcome of a command.
+func Propose(t *env.Task, master Master, command Command) (Result, error) {
+	return env.Await(t, func(done func(Result, error)) { master.Propose(command, done) })
 }

@@ -50,7 +50,7 @@ func (a *Agent) Propose(command meta.Command, done func(meta.Result, error)) {
 	case err != nil:
 		err = unavailable(err)
 	case a.queuedBytes > queuedBytesMax || command.Interactive() && !a.config.Alone && now.Sub(a.leaseEnd) > 0 && a.leader == 0:
-		err = meta.ErrNoMaster
+		err = meta.ErrNotSent
 	}
 	if err != nil {
 		a.env.Clock.After(0, func() { done(meta.Result{}, err) })

@@ -118,7 +118,7 @@ func (g *Guard) hasSecret() bool { return bytes.Equal(g.access().Fingerprint, g.
 
 func (g *Guard) propose(t *env.Task, change meta.ChangeAccess) (meta.Result, error) {
 	change.Fingerprint, change.Stamp = g.keys.fingerprint, meta.Stamp(g.env.Rand.Uint64()|1)
-	return env.Await(t, func(done func(meta.Result, error)) { g.master.Propose(meta.Command{Access: &change}, done) })
+	return meta.Propose(t, g.master, meta.Command{Access: &change})
 }
 
 // Identify names a caller who shows no password or token: by the subject of its verified

@@ -152,6 +152,7 @@ func (r *Reader) Decode(t *env.Task, row object.Row, data []byte, dictionary *bl
 // bucket is the cluster's. A shared folder that is not mounted must not fill the ledger.
 func (r *Reader) fetch(t *env.Task, name meta.ObjectName, part env.Range, edition uint64, use func([]byte) error) error {
 	var failure error
+	var corrupt bool
 	for try := range triesMax {
 		if try > 0 {
 			r.bucket.Pause(t, try-1)
@@ -169,6 +170,8 @@ func (r *Reader) fetch(t *env.Task, name meta.ObjectName, part env.Range, editio
 			return ErrMoved
 		case !missing && !errors.Is(err, block.ErrDamaged):
 			failure = err
+		case !missing:
+			corrupt = true
 		}
 	}
 	if failure != nil {
@@ -178,6 +181,11 @@ func (r *Reader) fetch(t *env.Task, name meta.ObjectName, part env.Range, editio
 		return r.fail(fmt.Errorf("%s cannot be read, and the tier does not look like this cluster's: %s", name.Key(), err.Error()))
 	}
 	markDamaged.Hit()
-	r.env.Log.Error("an object in the tier is damaged or missing", "tier", r.bucket.Name(), "key", name.Key())
+	if corrupt || !r.state.Clustered() {
+		r.env.Log.Error("an object in the tier is damaged or missing", "tier", r.bucket.Name(), "key", name.Key())
+	} else {
+		// Its owner asks the master before it enters anything in the ledger, and logs that.
+		r.env.Log.Info("an object is not in the tier: it may have been replaced since this node last heard", "tier", r.bucket.Name(), "key", name.Key())
+	}
 	return fmt.Errorf("%w: %s", ErrDamaged, name.Key())
 }

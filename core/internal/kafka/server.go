@@ -155,5 +155,5 @@ func (s *Server) offer() setting.Offer {
 }
 
 func (s *Server) propose(t *env.Task, command meta.Command) (meta.Result, error) {
-	return env.Await(t, func(done func(meta.Result, error)) { s.master.Propose(command, done) })
+	return meta.Propose(t, s.master, command)
 }

@@ -101,7 +101,11 @@ func (s *Set) move(t *env.Task, leaving []*Partition) (moved bool) {
 		for _, l := range s.logs {
 			l.giveBack(func(p *Partition) bool { return p.upload.moving })
 		}
-		if len(moves) > 0 && errors.Is(s.propose(t, meta.Command{Move: moves}), meta.ErrUnavailable) {
+		var err error
+		if len(moves) > 0 {
+			err = s.propose(t, meta.Command{Move: moves})
+		}
+		if errors.Is(err, meta.ErrUnavailable) && !errors.Is(err, meta.ErrNotSent) {
 			// It may yet apply, after a restart, and would then strand whatever was written since.
 			return false
 		}

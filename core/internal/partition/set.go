@@ -190,7 +190,7 @@ func (s *Set) forget(id meta.TopicID) {
 }
 
 func (s *Set) propose(t *env.Task, command meta.Command) error {
-	_, err := env.Await(t, func(done func(meta.Result, error)) { s.master.Propose(command, done) })
+	_, err := meta.Propose(t, s.master, command)
 	return err
 }
 

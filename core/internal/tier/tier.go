@@ -172,6 +172,6 @@ func (tier *Tier) propose(t *env.Task, command meta.Command) error {
 	if tier.err != nil {
 		return tier.err
 	}
-	_, err := env.Await(t, func(done func(meta.Result, error)) { tier.Master.Propose(command, done) })
+	_, err := meta.Propose(t, tier.Master, command)
 	return err
 }
