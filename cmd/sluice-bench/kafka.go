@@ -74,7 +74,7 @@ func (k *kafka) answers(ctx context.Context) bool {
 // measure returns when the run's files are gone: Kafka deletes them in the background, and
 // that work must not fall into the next run.
 func (k *kafka) measure(ctx context.Context, load *workload) (*result, error) {
-	outcome, err := measure(ctx, load, target{[]string{k.address}, k.ID(), k.directory, false})
+	outcome, err := measure(ctx, load, target{addresses: []string{k.address}, process: k.ID(), directory: k.directory})
 	if err != nil {
 		return nil, err
 	}
