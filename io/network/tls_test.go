@@ -17,7 +17,7 @@ import (
 	"github.com/sluice/sluice/io/internal/secure"
 )
 
-var nodesTLS = secure.Secrets{[]byte("a secret")}.Nodes()
+var nodesTLS = secure.Nodes([]byte("a secret"))
 
 // startEncrypted also gives the handshakes that fail.
 func startEncrypted(t *testing.T, config *tls.Config, limits env.Limits) (*echo, chan HandshakeError) {

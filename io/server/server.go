@@ -3,20 +3,21 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/login"
 	"github.com/sluice/sluice/io/disk"
+	"github.com/sluice/sluice/io/internal/secure"
 	"github.com/sluice/sluice/io/loop"
 	"github.com/sluice/sluice/io/network"
 	"github.com/sluice/sluice/io/object"
@@ -41,7 +42,12 @@ type Config struct {
 	CacheDir string
 	// Admin is the host and port for probes and the JSON API.
 	Admin string
-	Log   *slog.Logger
+	// AdminHosts are more names by which the admin port may be reached without TLS.
+	AdminHosts []string
+	TLS        TLS
+	// SourceLogins is the file that says how an archiver logs in at its sources.
+	SourceLogins string
+	Log          *slog.Logger
 }
 
 // DefaultConfig is the settings of sluice serve without flags.
@@ -71,7 +77,7 @@ func (c Config) Check() error {
 			return fmt.Errorf("cannot listen on %q: write HOST:PORT", address)
 		}
 	}
-	return c.Config.Check()
+	return cmp.Or(c.Config.Check(), c.TLS.check(), c.checkExposure())
 }
 
 // Server is a running node.
@@ -81,6 +87,8 @@ type Server struct {
 	node     *cluster.Node
 	admin    string
 	tierName string
+	// certificate is nil without TLS.
+	certificate *secure.Certificate
 	// adding is held while a data directory is added, and guards directories and closers from then on.
 	adding      sync.Mutex
 	directories []Directory
@@ -109,6 +117,9 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 func (s *Server) start(ctx context.Context) (err error) {
 	tasks, sockets := new(env.Tasks), network.New(s.loop)
 	s.closers = append(s.closers, func() { s.loop.Close() }, func() { sockets.Close() })
+	if err := s.secure(sockets); err != nil {
+		return err
+	}
 	e := env.Env{Clock: s.loop, Rand: loop.NewRand(), Workers: s.loop, Network: sockets, Tasks: tasks, Log: s.config.Log}
 	s.loop.Drive(func(done func()) {
 		s.node, err = cluster.NewNode(e, s.config.Config)
@@ -130,7 +141,11 @@ func (s *Server) start(ctx context.Context) (err error) {
 	}
 	s.node.UseTier(tier)
 	if s.config.Roles.Has(cluster.ArchiverRole) {
+		if err := login.Sources(s.config.SourceLogins).Check(); err != nil {
+			return err
+		}
 		sources := upstream.New(s.loop)
+		sources.UseLogins(s.config.SourceLogins)
 		s.closers = append(s.closers, func() { sources.Close() })
 		s.node.UseUpstreams(sources)
 	}
@@ -144,18 +159,17 @@ func (s *Server) start(ctx context.Context) (err error) {
 }
 
 func (s *Server) serveAdmin() error {
-	listener, err := net.Listen("tcp", s.config.Admin)
-	if err != nil {
-		if failed, ok := errors.AsType[*net.OpError](err); ok {
-			err = failed.Err
-		}
-		return fmt.Errorf("cannot listen on %s for the admin port: %w", s.config.Admin, err)
+	c := s.config
+	config := web.Config{Authenticate: c.Access.Authenticate, Hosts: c.hostNames(), MemoryBytes: c.MemoryBytes, Log: c.Log}
+	if c.TLS.Covers(AdminPort) {
+		// The guard asks for the certificate, not the handshake, as probes have none.
+		config.TLS, config.RequireCertificate = s.certificate.Server(false), c.TLS.RequireClientCert
 	}
-	s.admin = listener.Addr().String()
-	server := &http.Server{Handler: web.NewHandler(admin{s}), ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute,
-		IdleTimeout: time.Minute, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelDebug)}
-	go func() { _ = server.Serve(listener) }() // It ends only when it is closed.
-	s.closers = append(s.closers, func() { _, _ = server.Close(), listener.Close() })
+	port, err := web.Listen(c.Admin, admin{s}, config)
+	if err != nil {
+		return err
+	}
+	s.admin, s.closers = port.Address(), append(s.closers, port.Close)
 	return nil
 }
 

@@ -27,7 +27,7 @@ const (
 )
 
 var limits = env.Limits{Connections: 4096, MemoryBytes: 2 * frameBytesMax, AllowanceBytes: 16 * units.KiB, Unreleased: 16,
-	Idle: time.Minute, Stall: silenceMax}
+	Idle: time.Minute, Stall: silenceMax, Profile: env.NodeProfile, Strangers: env.Strangers{Count: 64, Patience: silenceMax}}
 
 var markSilent = cover.New("link: a silent connection is given up")
 
@@ -210,10 +210,17 @@ func (s service) Decode(frame []byte) (env.Message, error) {
 	return arrival{s.Link, m}, err
 }
 
+// Greet is never reached. A peer is a stranger only until the driver has found it to be a node.
+func (service) Greet(conn env.Conn, _ []byte, release func()) {
+	conn.Close()
+	release()
+}
+
 func (s service) Opened(conn env.Conn) {
 	if s.closed {
 		conn.Close()
 	} else {
+		conn.Trust()
 		s.attach(&Path{link: s.Link}, conn)
 	}
 }

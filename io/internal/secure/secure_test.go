@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -82,20 +81,16 @@ func TestAClientCertificateCanBeRequired(t *testing.T) {
 }
 
 func TestOnlyHoldersOfTheSecretPassForNodes(t *testing.T) {
-	old, next := []byte("old"), []byte("next")
-	node := Secrets{old}.Nodes()
-	for _, peer := range []Secrets{{old}, {old, next}} {
-		_, serverErr, clientErr := meet(t, node, peer.Nodes())
-		require.NoError(t, errors.Join(serverErr, clientErr))
-	}
-	_, serverErr, clientErr := meet(t, Secrets{next, old}.Nodes(), Secrets{old, next}.Nodes())
-	require.NoError(t, errors.Join(serverErr, clientErr), "halfway through a change of secret")
+	ours, theirs := []byte("ours"), []byte("theirs")
+	node := Nodes(ours)
+	_, serverErr, clientErr := meet(t, node, Nodes(ours))
+	require.NoError(t, errors.Join(serverErr, clientErr))
 
 	other := testcert.NewAuthority(t).Issue("sluice node").Certificate
 	for name, shown := range map[string][]tls.Certificate{
-		"another cluster's":        Secrets{next}.Nodes().Certificates,
+		"another cluster's":        Nodes(theirs).Certificates,
 		"a client's":               {other},
-		"a node's without its key": {{Certificate: node.Certificates[0].Certificate, PrivateKey: nodeKey(next)}},
+		"a node's without its key": {{Certificate: node.Certificates[0].Certificate, PrivateKey: nodeKey(theirs)}},
 	} {
 		impostor := &tls.Config{Certificates: shown, InsecureSkipVerify: true}
 		_, err, _ := meet(t, node, impostor)
@@ -105,18 +100,4 @@ func TestOnlyHoldersOfTheSecretPassForNodes(t *testing.T) {
 	}
 	_, err, _ := meet(t, node, &tls.Config{InsecureSkipVerify: true})
 	require.Error(t, err, "no certificate")
-}
-
-func TestAWeakSecretIsRefusedAndNotQuoted(t *testing.T) {
-	path, strong := filepath.Join(t.TempDir(), "secret"), strings.Repeat("s", secretBytesMin)
-	for _, text := range []string{"", "hunter2\n", strong + "\nhunter2"} {
-		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-		_, err := ReadSecrets(path)
-		require.ErrorContains(t, err, "sluice secret")
-		require.NotContains(t, err.Error(), "hunter2")
-	}
-	require.NoError(t, os.WriteFile(path, []byte("\ufeff"+strong+"\r\n"), 0o600))
-	secrets, err := ReadSecrets(path)
-	require.NoError(t, err)
-	require.Equal(t, Secrets{[]byte(strong)}, secrets)
 }

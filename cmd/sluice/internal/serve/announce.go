@@ -24,7 +24,16 @@ func announce(out io.Writer, running *server.Server, config server.Config) {
 	} else {
 		fmt.Fprintf(out, "Tier: %s\nMemory budget: %s.\n", running.TierName(), units.Bytes(config.MemoryBytes).Rounded())
 	}
-	fmt.Fprintf(out, "Admin: http://%s\n", running.AdminAddress())
+	announceAdmin(out, running, config)
+}
+
+func announceAdmin(out io.Writer, running *server.Server, config server.Config) {
+	fmt.Fprintf(out, "Access: %s.\n", describeAccess(config))
+	scheme := "http"
+	if config.TLS.Covers(server.AdminPort) {
+		scheme = "https"
+	}
+	fmt.Fprintf(out, "Admin: %s://%s\n", scheme, running.AdminAddress())
 }
 
 func announceBroker(out io.Writer, running *server.Server, config server.Config) {
@@ -38,7 +47,7 @@ func announceBroker(out io.Writer, running *server.Server, config server.Config)
 	fmt.Fprintf(out, "Kafka clients: %s\n", running.Address())
 }
 
-func announceTrial(out io.Writer, running []*server.Server) {
+func announceTrial(out io.Writer, running []*server.Server, config server.Config) {
 	fmt.Fprintf(out, "A cluster in one process, for trying things out: see sluice broker list.\nTier: %s\n", running[0].TierName())
 	var brokers []string
 	for at, node := range running {
@@ -46,7 +55,7 @@ func announceTrial(out io.Writer, running []*server.Server) {
 		brokers = append(brokers, node.Address())
 	}
 	fmt.Fprintf(out, "Kafka clients: %s\n", strings.Join(brokers, ","))
-	fmt.Fprintf(out, "Admin: http://%s\n", running[0].AdminAddress())
+	announceAdmin(out, running[0], config)
 }
 
 func describe(directory server.Directory) string {

@@ -22,6 +22,7 @@ type settings struct {
 	config   server.Config
 	file     string
 	trial    bool
+	secrets  secretFiles
 	logLevel slog.Level
 }
 
@@ -55,6 +56,7 @@ func addFlags(flags *pflag.FlagSet) *settings {
 	flags.StringVar(&c.ClusterAdvertise, "cluster-advertise", "", "`HOST:PORT` that other nodes are told to use (default: that of --masters or --cluster-listen)")
 	flags.BoolVar(&c.Rejoin, "rejoin", false, "join on a blank disk, and give up what this node had that the tier lacks")
 	flags.BoolVar(&s.trial, "try-cluster", false, "run three nodes in this process, on loopback, to try a cluster out")
+	s.addSecurityFlags(flags)
 	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "`LEVEL` of the log on standard error: debug, info, warn or error")
 	return s
 }
@@ -71,6 +73,9 @@ func (s *settings) resolve(flags *pflag.FlagSet) (server.Config, error) {
 	}
 	if s.config.MemoryBytes < memoryMin {
 		return server.Config{}, fmt.Errorf("--memory %s is too little: give at least %s", units.Bytes(s.config.MemoryBytes), units.Bytes(memoryMin))
+	}
+	if err := s.secrets.read(&s.config.Access); err != nil {
+		return server.Config{}, err
 	}
 	return s.config, s.config.Check()
 }

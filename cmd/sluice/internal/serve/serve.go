@@ -33,10 +33,10 @@ Every flag is also a key of the --config file (data-dir = ["/srv/a"]) and a vari
 (SLUICE_DATA_DIR=/srv/a,/srv/b). A flag wins over a variable, and a variable over the file.`,
 		Example: `  sluice serve
   sluice serve --data-dir /srv/a --data-dir /srv/b --memory 2GiB
-  sluice serve --listen 0.0.0.0:9092 --advertise broker1.example.com:9092
+  sluice serve --listen 0.0.0.0:9092 --advertise broker1.example.com:9092 --allow-anonymous
   sluice serve --flush every:records=1000 --max-exposed records=1020
   sluice serve --try-cluster
-  sluice serve --node-id 2 --masters 1@a:9744,2@b:9744,3@c:9744 --listen b:9092 --tier s3://logs/prod`,
+  sluice serve --node-id 2 --masters 1@a:9744,2@b:9744,3@c:9744 --config locked-down.toml`,
 		Args: program.Arguments(),
 	}
 	settings := addFlags(command.Flags())
@@ -72,7 +72,7 @@ func run(ctx context.Context, configs []server.Config, out io.Writer) error {
 	if len(running) == 1 {
 		announce(out, running[0], configs[0])
 	} else {
-		announceTrial(out, running)
+		announceTrial(out, running, configs[0])
 	}
 	<-ctx.Done()
 	if err := stop(ctx, running); err != nil {

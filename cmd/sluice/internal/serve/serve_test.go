@@ -62,7 +62,7 @@ func TestFileIsReadAsPeopleSaveIt(t *testing.T) {
 
 func TestRolesAndMastersAreAStringOrAnArray(t *testing.T) {
 	check := func(arguments ...string) {
-		config, err := resolved(append(arguments, "--tier", "file:///mnt/tier")...)
+		config, err := resolved(append(arguments, "--tier", "file:///mnt/tier", "--allow-anonymous")...)
 		require.NoError(t, err)
 		require.Equal(t, "master,history", config.Roles.String())
 		require.Equal(t, "1@a:9744,2@b:9744", config.Masters.String())
