@@ -24,7 +24,7 @@ func newRootCommand() *cobra.Command {
   sluice produce logs app.log
   sluice consume logs`,
 	}
-	root.AddCommand(serve.Command())
+	root.AddCommand(serve.Command(), serve.SecretCommand())
 	root.AddCommand(client.Commands()...)
 	root.AddCommand(simulate.Command())
 	root.AddCommand(doctor.Command())

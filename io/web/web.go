@@ -27,13 +27,15 @@ type Node interface {
 
 // api is what the routes share.
 type api struct {
-	node Node
-	mux  *http.ServeMux
+	node   Node
+	mux    *http.ServeMux
+	config Config
+	logins logins
 }
 
-// NewHandler returns the admin port's routes.
-func NewHandler(node Node) http.Handler {
-	a := &api{node: node, mux: http.NewServeMux()}
+// newHandler returns the admin port's routes.
+func newHandler(node Node, config Config) http.Handler {
+	a := &api{node: node, config: config, mux: http.NewServeMux()}
 	for _, r := range table {
 		a.mux.Handle(r.method+" "+r.path, a.guard(r, func(w http.ResponseWriter, request *http.Request) { r.serve(a, w, request) }))
 	}

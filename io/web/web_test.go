@@ -3,8 +3,8 @@ package web_test
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -22,10 +22,14 @@ func (starting) Ready() bool { return false }
 func (starting) Run(context.Context, func(*cluster.Node, func(error))) error { return web.ErrNotReady }
 
 func TestStartingNodeIsHealthyButNotReady(t *testing.T) {
+	port, err := web.Listen("127.0.0.1:0", starting{}, web.Config{Log: slog.Default()})
+	require.NoError(t, err)
+	defer port.Close()
 	for path, want := range map[string]int{"/healthz": 200, "/readyz": 503, "/v1/losses": 503, "/v1/directories": 503} {
-		got := httptest.NewRecorder()
-		web.NewHandler(starting{}).ServeHTTP(got, httptest.NewRequest(http.MethodGet, "http://127.0.0.1"+path, nil))
-		require.Equal(t, want, got.Code, path)
+		got, err := http.Get("http://" + port.Address() + path)
+		require.NoError(t, err)
+		require.NoError(t, got.Body.Close())
+		require.Equal(t, want, got.StatusCode, path)
 	}
 }
 
