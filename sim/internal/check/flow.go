@@ -1,0 +1,48 @@
+package check
+
+import "time"
+
+// The promises of flow control. Each is about a broker that shows an operator the rule or the
+// control both before a request and after its reply.
+const (
+	// Limited: over any span, a group reads no more than its rate allows, and a burst.
+	Limited Check = "limited"
+	// Barred: a barred group reads nothing, and a closed topic refuses.
+	Barred Check = "barred"
+)
+
+const (
+	// burst is how much of a rate one connection may be ahead, beside one batch.
+	burst = 500 * time.Millisecond
+	// driftMax is more than any broker's clock runs fast.
+	driftMax = 1.01
+)
+
+// Meter follows what one reader is sent by one process under one rule.
+type Meter struct {
+	history *History
+	reader  string
+	rate    float64
+	// ahead is the most by which the reader was ahead of the rate at the time at, over any span
+	// that begins with one of its fetches.
+	ahead float64
+	at    time.Duration
+}
+
+// NewMeter takes a rate in bytes a second.
+func (h *History) NewMeter(reader string, rate int64) *Meter {
+	return &Meter{history: h, reader: reader, rate: float64(rate) * driftMax}
+}
+
+// Read notes a reply that has come just now, and its largest batch.
+func (m *Meter) Read(sentAt time.Duration, bytes, batchBytes int) {
+	now := m.history.now()
+	m.ahead = max(0, m.ahead-m.over(sentAt-m.at)) + float64(bytes) - m.over(now-sentAt)
+	m.at = now
+	if m.rate == 0 && bytes > 0 || m.ahead > m.over(burst)+float64(batchBytes) && bytes > 0 {
+		m.history.Violate(Limited, "%s is %.0f bytes ahead of a rate of %.0f, after a reply of %d whose largest batch has %d",
+			m.reader, m.ahead, m.rate/driftMax, bytes, batchBytes)
+	}
+}
+
+func (m *Meter) over(d time.Duration) float64 { return float64(m.rate * d.Seconds()) }
