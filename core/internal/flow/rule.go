@@ -97,7 +97,9 @@ func (r *rate) bucketOf(client meta.Client) *bucket {
 	if !r.control.hold(bucketBytes + bytesOf(client)) {
 		return r.shared
 	}
-	own := newBucket(float64(r.bytes), r.control.env.Clock.Now())
+	// It may have been using the shared one, and must not get a second burst by changing over.
+	r.shared.earn(r.control.env.Clock.Now())
+	own := &bucket{rate: r.shared.rate, earned: r.shared.earned - r.shared.promised, at: r.shared.at}
 	r.own[client], r.owners = own, append(r.owners, client)
 	return own
 }

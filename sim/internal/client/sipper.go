@@ -88,8 +88,8 @@ func (s *sipper) orders() (o orders) {
 	return o
 }
 
-// beforeFetch relies on the warden, who sets no bar or rule twice: one that is there before and
-// after was there throughout.
+// beforeFetch relies on the warden, who sets no bar or rule twice: one that holds before and after
+// held throughout.
 func (s *sipper) beforeFetch() func(*kmsg.FetchResponse, call) {
 	before := s.orders()
 	s.limited, s.refused, s.served = false, false, false

@@ -38,7 +38,8 @@ func (c *Crowd) nodeOn(host string) *cluster.Node {
 // warden is an operator who sets and removes flow rules and controls, through any node.
 type warden struct {
 	*actor
-	made int
+	made     int
+	doubtful bool
 	// bars and gates are those that have been set, and must not be again.
 	bars  []cluster.Bar
 	gates []kmsg.Key
@@ -54,7 +55,7 @@ type keptRule struct {
 func beWarden(a *actor) {
 	w := &warden{actor: a}
 	for w.pause(); !w.stopping; w.pause() {
-		mix.OneOf(w.r, w.limitSippers, w.limitSippers, w.limitAnybody, w.limitAnybody, w.bar, w.closeGate, w.deleteRule, w.unbar)()
+		mix.OneOf(w.r, w.limitSippers, w.limitSippers, w.limitAnybody, w.limitAnybody, w.bar, w.closeGate, w.deleteRule, w.deleteRule, w.unbar)()
 	}
 	w.checkKept()
 	w.removeAll()
@@ -84,19 +85,25 @@ func (w *warden) someNode() *cluster.Node {
 	return nil
 }
 
-func (w *warden) set(rule cluster.Rule) {
-	// A later rule for the sippers comes first by its name.
+func (w *warden) set(rule cluster.Rule) (acknowledged bool) {
 	w.made++
-	rule.Name = fmt.Sprint("rule", 9999-w.made)
+	rule.Name = fmt.Sprintf("rule%03d", w.made)
 	generation := w.history.Generation()
 	if w.order(fmt.Sprintf("sets %s for %q", rule.Name, rule.Group), func(n *cluster.Node, done func(error)) { n.SetRule(rule, nil, done) }) == nil {
 		w.kept = append(w.kept, keptRule{rule.Name, generation})
+		return true
 	}
+	return false
 }
 
+// limitSippers never puts a rule before one that is in force. Of equal rules the first by name
+// counts, and it sets no more once one may yet arrive late.
 func (w *warden) limitSippers() {
+	if w.doubtful || w.someNode() == nil {
+		return
+	}
 	rate := int64(w.r.Size(units.KiB/2, 32*units.KiB))
-	w.set(cluster.Rule{Group: sippers, ReadRate: new(mix.OneOf(w.r, 0, rate, rate, rate, rate)), Each: w.r.Chance(0.3)})
+	w.doubtful = !w.set(cluster.Rule{Group: sippers, ReadRate: new(mix.OneOf(w.r, 0, rate, rate, rate, rate)), Each: w.r.Chance(0.3)})
 }
 
 // limitAnybody slows the other clients down, whose own checks must still hold.
