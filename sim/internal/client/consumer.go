@@ -29,6 +29,8 @@ type consumer struct {
 	sessions           bool
 	// last marks the reading at the end of the run, against which losses are counted.
 	last bool
+	// watch, if set, is called before each fetch, and gives what sees its reply first.
+	watch func() func(*kmsg.FetchResponse, call)
 
 	cursors   []*cursor
 	forgotten []*cursor
@@ -111,6 +113,10 @@ func (c *consumer) poll() {
 		return
 	}
 	c.dawdle()
+	see := func(*kmsg.FetchResponse, call) {}
+	if c.watch != nil {
+		see = c.watch()
+	}
 	response, sent, ok := ask[*kmsg.FetchResponse](c.actor, c.request())
 	if !ok || !c.expect(check.Intact, "a fetch", response.ErrorCode, kerr.FetchSessionIDNotFound) {
 		c.sessionConn = nil
@@ -119,6 +125,7 @@ func (c *consumer) poll() {
 	if c.session, c.age = response.SessionID, c.age+1; c.session != 0 {
 		c.sessionConn = sent.conn
 	}
+	see(response, sent)
 	healthy := true
 	for _, topic := range response.Topics {
 		for _, answer := range topic.Partitions {

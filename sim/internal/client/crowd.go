@@ -31,6 +31,8 @@ type Crowd struct {
 	Hosts []string
 	// Acknowledged, if set, is called after each ack and each delivery.
 	Acknowledged func()
+	// Nodes gives those that an operator can reach. It must be set before time passes.
+	Nodes func() []Node
 
 	// stopping tells the clients to finish what they have begun, and busy names those that have not.
 	stopping bool
@@ -54,6 +56,10 @@ func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks, 
 	}
 	for i := range m.Workload.Viewers {
 		c.spawn(fmt.Sprint("viewer", i), beViewer)
+	}
+	if m.Workload.Warden {
+		c.spawn("warden", beWarden)
+		c.spawn("sipper", func(a *actor) { newSipper(a, sippers).run() })
 	}
 	if m.Workload.Rude {
 		c.spawn("rude", beRude)

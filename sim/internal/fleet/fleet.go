@@ -72,6 +72,7 @@ func (f *Fleet) Play() {
 		}
 	}
 	f.crowd = client.Start(f.world, f.History, f.mix, f.tasks, brokers...)
+	f.crowd.Nodes = f.running
 	f.form()
 	f.unleash()
 	f.pass(f.mix.Storm)
@@ -116,6 +117,15 @@ func (f *Fleet) spare() *node { return f.nodes[len(f.nodes)-1] }
 // members lists the nodes that are meant to run.
 func (f *Fleet) members() []*node {
 	return slices.DeleteFunc(slices.Clone(f.nodes), func(n *node) bool { return !n.enlisted })
+}
+
+func (f *Fleet) running() (nodes []client.Node) {
+	for _, n := range f.members() {
+		if n.idle() {
+			nodes = append(nodes, client.Node{Node: n.Node, Host: n.name})
+		}
+	}
+	return nodes
 }
 
 func (f *Fleet) whole() bool {

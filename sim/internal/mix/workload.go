@@ -35,6 +35,8 @@ type Workload struct {
 	Static, Quirks float64
 	// Keeper commits and deletes offsets without joining, and Mob presses on the groups' limits.
 	Keeper, Mob bool
+	// Warden sets and removes flow rules and controls, and has a reader that is held to them.
+	Warden bool
 	// Linger lets an hour pass at the end, in which offsets expire.
 	Linger bool
 }
@@ -49,6 +51,7 @@ func drawWorkload(r Dice) Workload {
 		Static: OneOf(r, 0, 0.3, 0.8), Quirks: OneOf(r, 0, 0.1, 0.4), Keeper: r.Chance(0.2), Mob: r.Chance(0.08), Linger: r.Chance(0.02),
 		Evicting: OneOf(r, 0, 0.5, 1), Tiered: OneOf(r, 0, 0, 0.3), Logs: r.Chance(0.15), Viewers: OneOf(r, 0, 0, 0, 1, 2),
 	}
+	w.Warden = r.Chance(0.2)
 	if r.Chance(0.1) {
 		w.Codecs = SomeOf(r, 0.4, kgo.CodecGzip, kgo.CodecSnappy, kgo.CodecLz4, kgo.CodecZstd)
 	}

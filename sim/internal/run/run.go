@@ -74,6 +74,7 @@ func (r *Run) Play() {
 	defer r.noteFaults()
 	defer r.markFaults()
 	r.crowd = client.Start(r.world, r.History, r.mix, r.tasks, r.host.machine.Name())
+	r.crowd.Nodes = r.nodes
 	r.unleash()
 	r.host.boot()
 	r.watchMemory()
@@ -101,6 +102,13 @@ func (r *Run) Play() {
 	if r.finish("the deletion of all topics") && r.await("deleted data to leave the disk", r.emptied) && r.mix.Tier.Sweep {
 		r.awaitSweep()
 	}
+}
+
+func (r *Run) nodes() []client.Node {
+	if !r.host.serving {
+		return nil
+	}
+	return []client.Node{{Node: r.host.node, Host: r.host.machine.Name()}}
 }
 
 func (r *Run) linger() bool {
