@@ -56,3 +56,9 @@ func GroupResource(name string) Resource { return auth.Group(name) }
 
 // ClusterResource names the cluster.
 func ClusterResource() Resource { return auth.Cluster() }
+
+// CheckACL says why an ACL could never apply, if it could not.
+func CheckACL(acl ACL) error { return auth.CheckACL(acl) }
+
+// CheckCredentials says why a name and a password cannot be a user's, if they cannot.
+func CheckCredentials(user, password string) error { return auth.CheckCredentials(user, password) }

@@ -40,7 +40,8 @@ func checkUser(name string) error {
 	return nil
 }
 
-func checkCredentials(name, password string) error {
+// CheckCredentials says why a name and a password cannot be a user's, if they cannot.
+func CheckCredentials(name, password string) error {
 	if err := checkUser(name); err != nil {
 		return err
 	}
@@ -97,7 +98,7 @@ func (g *Guard) SetPassword(t *env.Task, by Principal, name, password string) er
 	if !g.IsOn() {
 		return ErrOff
 	}
-	if err := checkCredentials(name, password); err != nil {
+	if err := CheckCredentials(name, password); err != nil {
 		return err
 	}
 	verifiers, err := g.derive(t, name, password, by.Host)
@@ -179,7 +180,7 @@ func CheckACL(acl meta.ACL) error {
 	case acl.Resource == kmsg.ACLResourceTypeTopic && strings.Contains(acl.Name, meta.Wildcard) && (!literal || acl.Name != meta.Wildcard):
 		return invalid("no topic matches %.80q: write the literal * for all, or a prefix without it", acl.Name)
 	case acl.Operation < kmsg.ACLOperationAll || acl.Operation > kmsg.ACLOperationDescribeTokens:
-		return invalid("an ACL needs an operation, or all")
+		return invalid("an ACL needs one of Kafka's operations, such as read, write, describe or all")
 	case acl.Permission != kmsg.ACLPermissionTypeAllow && acl.Permission != kmsg.ACLPermissionTypeDeny:
 		return invalid("an ACL either allows or denies")
 	}

@@ -56,7 +56,7 @@ func (c Config) Check() error {
 	case c.Administrator == "" && len(c.AdministratorPassword) == 0:
 		return nil
 	}
-	if err := checkCredentials(c.Administrator, string(c.AdministratorPassword)); err != nil {
+	if err := CheckCredentials(c.Administrator, string(c.AdministratorPassword)); err != nil {
 		return fmt.Errorf("the first administrator: %w", err)
 	}
 	return nil
