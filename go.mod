@@ -26,6 +26,7 @@ require (
 	go.etcd.io/raft/v3 v3.7.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0
+	golang.org/x/term v0.49.0
 	golang.org/x/tools v0.54.0
 	gonum.org/v1/gonum v0.18.0
 	gonum.org/v1/plot v0.17.0

@@ -76,6 +76,9 @@ func (s *Server) planAlteration(c *call, a alteration) (*meta.Configure, error) 
 	if err := a.edit(change, topic.Config); err != nil {
 		return nil, err
 	}
+	if err := s.checkSource(c, topic.Config, change.Applied(topic.Config)); err != nil {
+		return nil, err
+	}
 	if err := setting.CheckChange(topic.Config, change.Applied(topic.Config), s.offer()); err != nil {
 		return nil, refuse(kerr.InvalidConfig, "%s", err)
 	}

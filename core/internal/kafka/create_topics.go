@@ -87,6 +87,9 @@ func (s *Server) planTopic(c *call, name string, partitions int, config map[stri
 	if name == offsetsTopicName {
 		return nil, meta.ErrTopicExists
 	}
+	if err := s.checkSource(c, nil, config); err != nil {
+		return nil, err
+	}
 	settings, err := setting.CheckNew(config, s.offer())
 	if err != nil {
 		return nil, refuse(kerr.InvalidConfig, "%s", err)

@@ -28,10 +28,10 @@ func FuzzDecode(f *testing.F) {
 		f.Add(frameOf(&kmsg.ProduceRequest{Version: 7 + int16(codec),
 			Topics: []kmsg.ProduceRequestTopic{{Topic: "orders", Partitions: []kmsg.ProduceRequestTopicPartition{{Records: records}}}}}))
 	}
-	for _, g := range slices.Concat(topicRequests([16]byte{1}), otherRequests()) {
-		f.Add(frameOf(g.request))
-		g.request.SetVersion(g.request.MaxVersion() - 1)
-		f.Add(frameOf(g.request))
+	for _, request := range samples() {
+		f.Add(frameOf(request))
+		request.SetVersion(request.MaxVersion() - 1)
+		f.Add(frameOf(request))
 	}
 	server := newDecodingServer()
 	decoder := server.NewDecoder()

@@ -21,6 +21,7 @@ import (
 // Commands returns the client commands.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
+		newUserCommand(), newACLCommand(), newTokenCommand(),
 		newProduceCommand(), newConsumeCommand(), newTopicCommand(), newGroupCommand(), newLossesCommand(),
 		newDirectoryCommand(), newTierCommand(), newTraceCommand(), newBrokerCommand(), newMasterCommand(), newSalvageCommand(),
 		newRuleCommand(),
