@@ -6,6 +6,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/internal/kafkawire"
 )
 
@@ -96,6 +97,15 @@ func (h *History) Fetched(p *Partition, offset Offset, batches []kafkawire.Batch
 		}
 	}
 	return offset
+}
+
+// AsRead copies a record that a tool has given, in the form in which a consumer has them.
+func AsRead(record core.Record) kafkawire.Record {
+	read := kafkawire.Record{Offset: record.Offset, Millis: record.Time.UnixMilli(), Key: slices.Clone(record.Key), Value: slices.Clone(record.Value)}
+	for _, header := range record.Headers {
+		read.Headers = append(read.Headers, kafkawire.Header{Name: header.Key, Value: slices.Clone(header.Value)})
+	}
+	return read
 }
 
 // found takes what the last reading gave of the batch, from its record first on.

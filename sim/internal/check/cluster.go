@@ -120,7 +120,7 @@ func (h *History) Stranded(topic string, record core.Record) {
 		return
 	}
 	p := h.Topics[at].Partitions[record.Partition]
-	b, first, _ := h.identify(p, []kafkawire.Record{{Offset: record.Offset, Millis: record.Time.UnixMilli(), Value: record.Value}})
+	b, first, _ := h.identify(p, []kafkawire.Record{AsRead(record)})
 	for _, placed := range p.placed {
 		if b != nil && placed.base <= record.Offset && record.Offset < placed.end() && (placed.Batch != b || placed.base != record.Offset-Offset(first)) {
 			h.Violate(Unique, "%s has batch %d at %d, and batch %d is stranded there", p, placed.id, record.Offset, b.id)

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"time"
@@ -79,8 +78,7 @@ func (r *Run) readBack() bool {
 		}
 		records, ended := map[int32][]kafkawire.Record{}, false
 		cluster.ReadTier(process.Env, process.Objects(r.host.tier()), core.Selection{Topic: topic.Name}, func(record core.Record) error {
-			records[record.Partition] = append(records[record.Partition],
-				kafkawire.Record{Offset: record.Offset, Millis: record.Time.UnixMilli(), Value: bytes.Clone(record.Value)})
+			records[record.Partition] = append(records[record.Partition], check.AsRead(record))
 			return nil
 		}, func(err error) {
 			if ended = true; errors.Is(err, core.ErrDamaged) {
