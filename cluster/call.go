@@ -21,6 +21,8 @@ var errNoAnswer = errors.New("the node does not answer")
 type calls struct {
 	last    uint64
 	waiting map[uint64]*call
+	// answeringBytes is the memory of the questions that this node is answering.
+	answeringBytes int64
 }
 
 type call struct {
@@ -36,11 +38,15 @@ func (p peers) Call(node meta.NodeID, request []byte, done func([][]byte, error)
 }
 
 func (n *Node) call(node meta.NodeID, message *link.Message, done func([][]byte, error)) {
+	n.callWithin(callMax, node, message, done)
+}
+
+func (n *Node) callWithin(limit time.Duration, node meta.NodeID, message *link.Message, done func([][]byte, error)) {
 	n.calls.last++
 	id, c, path, clock := n.calls.last, &call{done: done}, n.link.To(node), n.env.Clock
 	n.calls.waiting[id], message.Call = c, id
 	path.Send(message)
-	deadline := clock.Now().Add(callMax)
+	deadline := clock.Now().Add(limit)
 	var poll func()
 	poll = func() {
 		if path.Send(new(link.Message)); path.Closed() || n.link.To(node) != path || clock.Now() >= deadline && !message.Flush || !n.agent.State().Broker(node).Alive() {
@@ -70,6 +76,8 @@ func (n *Node) answer(message *link.Message) {
 		}
 	}
 	switch {
+	case message.Question != "":
+		n.env.Tasks.Go(func(t *env.Task) { reply(n.answerQuestion(t, message.Question, message.Blobs)) })
 	case message.Transfer != nil:
 		end(n.master.Transfer(*message.Transfer))
 	case message.Flush && !n.ready:

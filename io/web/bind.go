@@ -42,8 +42,15 @@ func bindBody[T any](w http.ResponseWriter, r *http.Request, into *T) error {
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte(byteOrderMark))))
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(into)
+	if worded, ok := errors.AsType[problem](err); ok {
+		return worded
+	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mistyped.Field != "" {
-		return badRequest("the field %q cannot be %.50s", mistyped.Field, "this "+mistyped.Value)
+		name, advice := mistyped.Field[strings.LastIndexByte(mistyped.Field, '.')+1:], ""
+		if mistyped.Type.Kind() == reflect.String {
+			advice = ": write it in quotes"
+		}
+		return badRequest("the field %q cannot take this %.50s%s", name, mistyped.Value, advice)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return badRequest("the body is not the JSON object that this route takes (%.200s): %s",

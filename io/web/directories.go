@@ -5,63 +5,43 @@ import (
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
-	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/admin"
 )
 
 func init() {
 	register(
-		jsonRoute("GET /v1/directories", "This broker's data directories", describeCluster, (*api).directories),
+		jsonRoute("GET /v1/cluster/directories", "Every broker's data directories", describeCluster, (*api).allDirectories),
+		jsonRoute("GET /v1/directories", "One broker's data directories", describeCluster, (*api).directories),
 		jsonRoute("POST /v1/directories", "Add a data directory to this broker", alterCluster, (*api).addDirectory),
-		jsonRoute("POST /v1/directories/release", "Lift a directory's fences, by recovering it", alterCluster, (*api).releaseDirectory),
-		jsonRoute("POST /v1/directories/drain", "Move a directory's partitions to the others", alterCluster, drainDirectory(false)),
-		jsonRoute("POST /v1/directories/undrain", "Stop draining a directory", alterCluster, drainDirectory(true)),
+		jsonRoute("POST /v1/directories/release", "Lift a directory's fences, by recovering it", alterCluster, orderDirectory(admin.Release)),
+		jsonRoute("POST /v1/directories/drain", "Move a directory's partitions to the others", alterCluster, orderDirectory(admin.Drain)),
+		jsonRoute("POST /v1/directories/undrain", "Stop draining a directory", alterCluster, orderDirectory(admin.Undrain)),
 	)
 }
 
-type directory struct {
-	Name       string        `json:"name"`
-	RAID       env.RAIDLevel `json:"raid"`
-	Degraded   bool          `json:"degraded"`
-	Rebuilding bool          `json:"rebuilding"`
-	Draining   bool          `json:"draining"`
-	WriteFence string        `json:"write_fence"`
-	ReadFence  string        `json:"read_fence"`
-	Stores     []store       `json:"stores"`
+type directoryList struct {
+	Items []admin.Directory `json:"items"`
+	// Silent lists the brokers that did not answer.
+	Silent []core.NodeID `json:"silent_brokers"`
 }
 
-type store struct {
-	Topic          string `json:"topic"`
-	Partitions     int    `json:"partitions"`
-	Full           bool   `json:"full"`
-	MaxExposed     string `json:"max_exposed"`
-	ExposedRecords int64  `json:"exposed_records"`
-	ExposedBytes   int64  `json:"exposed_bytes"`
+func (a *api) allDirectories(ctx context.Context, _ nothing) (directoryList, error) {
+	return await(ctx, a, func(n *cluster.Node, done func(directoryList, error)) {
+		n.AllDirectories(func(directories []admin.Directory, silent []core.NodeID) {
+			done(directoryList{directories, silent}, nil)
+		})
+	})
 }
 
-func (a *api) directories(ctx context.Context, _ nothing) ([]directory, error) {
-	status, err := ask(ctx, a, (*cluster.Node).Status)
-	listed := make([]directory, len(status.Directories))
-	for i, from := range status.Directories {
-		listed[i] = describe(from)
-	}
-	return listed, err
+type atBroker struct {
+	// Broker is left out for this node.
+	Broker nodeID `query:"broker" json:"-"`
 }
 
-func describe(from core.DirectoryStatus) directory {
-	described := directory{Name: from.Name, RAID: from.Array.Level, Degraded: from.Array.Degraded, Rebuilding: from.Array.Rebuilding,
-		Draining: from.Draining, WriteFence: textOf(from.WriteFence), ReadFence: textOf(from.ReadFence), Stores: []store{}}
-	for _, s := range from.Stores {
-		described.Stores = append(described.Stores, store{Topic: s.Topic, Partitions: s.Partitions, Full: s.Full,
-			MaxExposed: s.Cap.String(), ExposedRecords: s.Exposed.Records, ExposedBytes: s.Exposed.Bytes})
-	}
-	return described
-}
-
-func textOf(err error) string {
-	if err == nil {
-		return ""
-	}
-	return err.Error()
+func (a *api) directories(ctx context.Context, in atBroker) ([]admin.Directory, error) {
+	return await(ctx, a, func(n *cluster.Node, done func([]admin.Directory, error)) {
+		n.Directories(core.NodeID(in.Broker), done)
+	})
 }
 
 // directoryRequest has the name in the body, since it is a path.
@@ -69,35 +49,31 @@ type directoryRequest struct {
 	Name string `json:"name"`
 }
 
-// changeDirectory answers with the directories as they then are.
-func (a *api) changeDirectory(ctx context.Context, in directoryRequest, change func(*cluster.Node, func(error))) ([]directory, error) {
-	if in.Name == "" {
-		return nil, errNoDirectory
-	}
-	if err := a.node.Run(ctx, change); err != nil {
-		return nil, err
-	}
-	return a.directories(ctx, nothing{})
-}
-
 var errNoDirectory = badRequest(`no directory is named: send {"name": "DIRECTORY"}`)
 
-func (a *api) addDirectory(ctx context.Context, in directoryRequest) ([]directory, error) {
+func (a *api) addDirectory(ctx context.Context, in directoryRequest) ([]admin.Directory, error) {
 	if in.Name == "" {
 		return nil, errNoDirectory
 	}
 	if err := a.node.AddDirectory(ctx, in.Name); err != nil {
 		return nil, err
 	}
-	return a.directories(ctx, nothing{})
+	return a.directories(ctx, atBroker{})
 }
 
-func (a *api) releaseDirectory(ctx context.Context, in directoryRequest) ([]directory, error) {
-	return a.changeDirectory(ctx, in, func(n *cluster.Node, done func(error)) { n.Release(in.Name, done) })
+type orderRequest struct {
+	atBroker
+	directoryRequest
 }
 
-func drainDirectory(cancel bool) func(*api, context.Context, directoryRequest) ([]directory, error) {
-	return func(a *api, ctx context.Context, in directoryRequest) ([]directory, error) {
-		return a.changeDirectory(ctx, in, func(n *cluster.Node, done func(error)) { n.Drain(in.Name, cancel, done) })
+// orderDirectory answers with the broker's directories as they then are.
+func orderDirectory(action admin.DirectoryAction) func(*api, context.Context, orderRequest) ([]admin.Directory, error) {
+	return func(a *api, ctx context.Context, in orderRequest) ([]admin.Directory, error) {
+		if in.Name == "" {
+			return nil, errNoDirectory
+		}
+		return await(ctx, a, func(n *cluster.Node, done func([]admin.Directory, error)) {
+			n.OrderDirectory(core.NodeID(in.Broker), admin.DirectoryOrder{Name: in.Name, Action: action}, done)
+		})
 	}
 }

@@ -68,6 +68,9 @@ func (d describer) operation(r route, path string) object {
 	o := object{"summary": r.summary, "x-right": d.right(r), "responses": object{
 		"200":     object{"description": "Done", "content": object{r.mediaType: answer}},
 		"default": object{"$ref": "#/components/responses/Problem"}}}
+	if r.failure != nil {
+		o["responses"].(object)["default"] = object{"description": "A refusal or a failure", "content": object{jsonType: object{"schema": d.schema(r.failure)}}}
+	}
 	if parameters := d.parameters(r, path); len(parameters) > 0 {
 		o["parameters"] = parameters
 	}
@@ -134,6 +137,8 @@ func (d describer) schema(t reflect.Type) object {
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[time.Time]():
 		return object{"type": "string", "format": "date-time"}
+	case t == reflect.TypeFor[place]():
+		return object{"type": []string{"string", "integer"}}
 	case kind == reflect.Pointer:
 		return object{"oneOf": []object{d.schema(t.Elem()), {"type": "null"}}}
 	case kind == reflect.Interface || t.Implements(reflect.TypeFor[json.Marshaler]()):

@@ -23,6 +23,8 @@ type route struct {
 	// response is nil for a route that answers with a mediaType other than JSON.
 	response  reflect.Type
 	mediaType string
+	// failure is the body of an error, if that has more than a problem.
+	failure reflect.Type
 	// accepts lists the media types of a body that is not JSON.
 	accepts []string
 	serve   func(*api, http.ResponseWriter, *http.Request)

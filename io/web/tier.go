@@ -9,20 +9,27 @@ import (
 
 func init() {
 	register(
-		jsonRoute("GET /v1/tier", "Where each topic's records are, as this broker sees it", describeCluster, (*api).tierStatus),
+		jsonRoute("GET /v1/tier", "Where each topic's records are", describeCluster, (*api).tierStatus),
 		jsonRoute("POST /v1/tier/flush", "Wait until the tier has all that was acknowledged", alterCluster, (*api).flushTier),
-		jsonRoute("POST /v1/tier/verify", "Download and check every block of this broker's partitions", alterCluster, (*api).verifyTier),
+		jsonRoute("POST /v1/tier/verify", "Download and check every block of one broker's partitions", alterCluster, (*api).verifyTier),
 	)
 }
 
-func (a *api) tierStatus(ctx context.Context, _ nothing) (core.TierStatus, error) {
-	return await(ctx, a, (*cluster.Node).TierStatus)
+type tierRequest struct {
+	// Broker is left out for the sum of all.
+	Broker nodeID `query:"broker" json:"-"`
+}
+
+func (a *api) tierStatus(ctx context.Context, in tierRequest) (core.TierStatus, error) {
+	return await(ctx, a, func(n *cluster.Node, done func(core.TierStatus, error)) { n.TierStatusOf(core.NodeID(in.Broker), done) })
 }
 
 func (a *api) flushTier(ctx context.Context, _ nothing) (nothing, error) {
 	return nothing{}, a.node.Run(ctx, (*cluster.Node).FlushTier)
 }
 
-func (a *api) verifyTier(ctx context.Context, _ nothing) (core.Verification, error) {
-	return await(ctx, a, (*cluster.Node).VerifyTier)
+func (a *api) verifyTier(ctx context.Context, in atBroker) (core.Verification, error) {
+	return await(ctx, a, func(n *cluster.Node, done func(core.Verification, error)) {
+		n.VerifyTierOf(core.NodeID(in.Broker), done)
+	})
 }

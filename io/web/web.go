@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/sluice/sluice/cluster"
 )
 
@@ -31,11 +33,15 @@ type api struct {
 	mux    *http.ServeMux
 	config Config
 	logins logins
+	// memory has memoryBytes to lend.
+	memory      *semaphore.Weighted
+	memoryBytes int64
 }
 
 // newHandler returns the admin port's routes.
 func newHandler(node Node, config Config) http.Handler {
-	a := &api{node: node, config: config, mux: http.NewServeMux()}
+	a := &api{node: node, config: config, mux: http.NewServeMux(), memoryBytes: config.MemoryBytes / memoryShare}
+	a.memory = semaphore.NewWeighted(a.memoryBytes)
 	for _, r := range table {
 		a.mux.Handle(r.method+" "+r.path, a.guard(r, func(w http.ResponseWriter, request *http.Request) { r.serve(a, w, request) }))
 	}

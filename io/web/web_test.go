@@ -53,7 +53,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 	n.call(release, `{"name": "/srv/b"}`).refused(404, "unknown_directory", "/srv/b")
 	n.call(release, "").refused(400, "bad_request", "no directory is named")
 	n.call(release, "/srv/a").refused(400, "bad_request", "its fields are name")
-	n.call(release, `{"name": 4}`).refused(400, "bad_request", `"name" cannot be this number`)
+	n.call(release, `{"name": 4}`).refused(400, "bad_request", `"name" cannot take this number`)
 	n.call(release, named+named).refused(400, "bad_request", "goes on after")
 	n.call(release, strings.Repeat(" ", 1<<20)+named).refused(413, "too_large", "more than")
 	n.call(release, named, "Sec-Fetch-Site", "cross-site").refused(403, "cross_origin", "another site")

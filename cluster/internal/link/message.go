@@ -47,6 +47,8 @@ type Message struct {
 	Transfer *meta.NodeID `json:"transfer,omitempty"`
 	Flush    bool         `json:"flush,omitempty"`
 	Answer   uint64       `json:"answer,omitempty"`
+	// Question makes a call one of those that package cluster knows by name.
+	Question string `json:"question,omitempty"`
 
 	Blobs [][]byte `json:"-"`
 	// Path leads back to the sender.

@@ -17,12 +17,12 @@ import (
 func newGroupCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "group",
-		Short: "Inspect, reset and delete consumer groups",
+		Short: "Inspect, reset, clone and delete consumer groups",
 		Example: `  sluice group describe indexer
   sluice group reset indexer --to 2h`,
 	}
 	c := newConnection(command)
-	command.AddCommand(newGroupListCommand(c), newGroupDescribeCommand(c), newGroupResetCommand(c), newGroupDeleteCommand(c))
+	command.AddCommand(newGroupListCommand(c), newGroupDescribeCommand(c), newGroupResetCommand(c), newGroupCloneCommand(c), newGroupDeleteCommand(c))
 	command.AddCommand(groupControlCommands()...)
 	return command
 }
@@ -72,13 +72,18 @@ func resetGroup(ctx context.Context, admin *kadm.Client, group string, topics []
 		return nil, err
 	}
 	current := func(place place) int64 { return committedIn(committed, place.partitionID) }
-	return reset.move(places, current, func(offsets kadm.Offsets) (verdict, error) {
-		answers, err := admin.CommitOffsets(ctx, group, offsets)
-		return func(partition partitionID) (bool, error) {
-			answer, found := answers.Lookup(partition.topic, partition.number)
-			return found, answer.Err
-		}, err
-	})
+	return reset.move(places, current, func(offsets kadm.Offsets) (verdict, error) { return commitOffsets(ctx, admin, group, offsets) })
+}
+
+func commitOffsets(ctx context.Context, admin *kadm.Client, group string, offsets kadm.Offsets) (verdict, error) {
+	answers, err := admin.CommitOffsets(ctx, group, offsets)
+	return func(partition partitionID) (bool, error) {
+		answer, found := answers.Lookup(partition.topic, partition.number)
+		if errors.Is(answer.Err, kerr.UnknownMemberID) {
+			return found, aGroup.refused(group, kerr.NonEmptyGroup, "")
+		}
+		return found, answer.Err
+	}, err
 }
 
 func fetchCommitted(ctx context.Context, admin *kadm.Client, group string) (committed kadm.OffsetResponses, err error) {

@@ -2,11 +2,8 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -14,7 +11,7 @@ import (
 
 	"github.com/sluice/sluice/cmd/internal/kafkaclient"
 	"github.com/sluice/sluice/cmd/internal/terminal"
-	"github.com/sluice/sluice/internal/units"
+	"github.com/sluice/sluice/internal/mark"
 )
 
 const positionHelp = `A POSITION is one of:
@@ -24,42 +21,16 @@ const positionHelp = `A POSITION is one of:
   2026-03-01T12:00:00Z    the first record at or after that time
   15m, 2h, 7d             the first record at most that old`
 
-type positionKind int
-
-const (
-	atOffset positionKind = iota
-	beforeEnd
-	atTime
-)
-
 // position is a flag that names a place in a partition.
 type position struct {
-	text   string
-	kind   positionKind
-	number int64 // an offset, a count of offsets or milliseconds since 1970
+	text string
+	mark.Position
 }
 
-func (p *position) Set(text string) error {
-	number, notNumber := strconv.ParseInt(text, 10, 64)
-	moment, notTime := time.Parse(time.RFC3339, text)
-	age, notAge := units.ParseDuration(text)
-	switch {
-	case text == "start":
-		*p = position{text, atOffset, 0}
-	case text == "end":
-		*p = position{text, beforeEnd, 0}
-	case notNumber == nil && strings.HasPrefix(text, "-") && -number >= 0:
-		*p = position{text, beforeEnd, -number}
-	case notNumber == nil && number >= 0:
-		*p = position{text, atOffset, number}
-	case notTime == nil:
-		*p = position{text, atTime, max(0, moment.UnixMilli())}
-	case notAge == nil:
-		*p = position{text, atTime, max(0, time.Now().Add(-age).UnixMilli())}
-	default:
-		return errors.New("write start, end, an offset, -COUNT, a time like 2026-03-01T12:00:00Z or an age like 2h")
-	}
-	return nil
+func (p *position) Set(text string) (err error) {
+	p.text = text
+	p.Position, err = mark.Parse(text, time.Now())
+	return err
 }
 
 func (p *position) String() string { return p.text }
@@ -97,18 +68,18 @@ func (p *position) resolve(ctx context.Context, admin *kadm.Client, topics []str
 		return nil, err
 	}
 	var byTime kadm.ListedOffsets
-	if p.kind == atTime {
-		if byTime, err = admin.ListOffsetsAfterMilli(ctx, p.number, topics...); err != nil {
+	if p.Kind == mark.AtTime {
+		if byTime, err = admin.ListOffsetsAfterMilli(ctx, p.Number, topics...); err != nil {
 			return nil, err
 		}
 	}
 	places := make([]place, len(spans))
 	for i, span := range spans {
-		offset := p.number
-		switch p.kind {
-		case beforeEnd:
-			offset = span.end - p.number
-		case atTime:
+		offset := p.Number
+		switch p.Kind {
+		case mark.BeforeEnd:
+			offset = span.end - p.Number
+		case mark.AtTime:
 			if offset, err = listed(byTime, span.partitionID); err != nil {
 				return nil, err
 			}
