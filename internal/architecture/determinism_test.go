@@ -13,7 +13,7 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-var deterministicFolders = []string{"core", "cluster", "internal/meta"}
+var deterministicFolders = []string{"core", "cluster", "internal/meta", "internal/admin"}
 
 var (
 	goroutineRule = rule{"goroutine", "hand work to env.Workers, or use an env.Task"}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sluice/sluice/core/internal/auth"
 	"github.com/sluice/sluice/core/internal/group"
+	"github.com/sluice/sluice/internal/inquiry"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -15,8 +16,10 @@ func (s *Server) offsetCommit(c *call, request *kmsg.OffsetCommitRequest) {
 	allowed := s.allows(c, kmsg.ACLOperationRead, auth.Group(request.Group))
 	commit := group.Commit{
 		Caller:          groupCaller(request.Group, request.MemberID, request.InstanceID, request.Generation),
-		From:            c.groupReader(),
 		RetentionMillis: request.RetentionTimeMillis,
+	}
+	if c.clientID != inquiry.OperatorID {
+		commit.From = c.groupReader()
 	}
 	response := kmsg.NewPtrOffsetCommitResponse()
 	var undecided []*int16
@@ -24,7 +27,7 @@ func (s *Server) offsetCommit(c *call, request *kmsg.OffsetCommitRequest) {
 		answers := make([]kmsg.OffsetCommitResponseTopicPartition, len(topic.Partitions))
 		admitted := s.groups.Admits(request.Group, topic.Topic)
 		if allowed && !admitted {
-			s.flow.Refused(request.Group, commit.From)
+			s.flow.Refused(request.Group, c.groupReader())
 		}
 		for i, partition := range topic.Partitions {
 			offset, err := group.Offset{}, kerr.GroupAuthorizationFailed

@@ -131,7 +131,7 @@ func (p *Partition) failPending(cause error) {
 		if w.level == setting.Tier && !errors.Is(cause, ErrUncertain) {
 			p.settle(w, Receipt{}, fmt.Errorf("%w: %w", ErrUncertain, cause))
 		} else {
-			p.settle(w, Receipt{}, cause)
+			p.settle(w, Receipt{}, fmt.Errorf("%w: %w", cause, ErrUnacknowledged))
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/sluice/sluice/cmd/internal/kafkaclient"
 	"github.com/sluice/sluice/cmd/internal/terminal"
+	"github.com/sluice/sluice/internal/inquiry"
 	"github.com/sluice/sluice/internal/units"
 )
 
@@ -113,7 +114,7 @@ type adminWork func(ctx context.Context, admin *kadm.Client, arguments []string)
 
 func (c *connection) administer(work adminWork) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, arguments []string) error {
-		client, err := c.dial(command.Context())
+		client, err := c.dial(command.Context(), kgo.ClientID(inquiry.OperatorID))
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sluice/sluice/cmd/internal/kafkaclient"
 	"github.com/sluice/sluice/cmd/internal/program"
+	"github.com/sluice/sluice/internal/lines"
 )
 
 // Upper bounds on what the record format adds to a batch of one record, and to each header.
@@ -42,7 +43,7 @@ type recordMaker struct {
 	exact, whole   bool
 
 	pinned   bool
-	framing  framing
+	framing  lines.Framing
 	template kgo.Record
 }
 
@@ -73,9 +74,9 @@ func (m *recordMaker) prepare(command *cobra.Command, topic string) error {
 	}
 	switch {
 	case m.exact:
-		m.framing = exactLines
+		m.framing = lines.Exact
 	case m.whole:
-		m.framing = wholeInput
+		m.framing = lines.Whole
 	}
 	return nil
 }
@@ -104,14 +105,17 @@ func (m *recordMaker) read(input input, bytesMax int, yield func(outgoing) bool)
 	}
 	defer func() { _ = reader.Close() }()
 	next := outgoing{origin: origin{input: input.name}}
-	for line, err := range m.framing.cut(reader, bytesMax) {
+	for line, err := range m.framing.Cut(reader, bytesMax) {
 		next.origin.line++
 		if err == nil {
 			next.record, err = m.record(line)
 		}
-		if errors.Is(err, errTooLong) {
+		if errors.Is(err, lines.ErrTooLong) {
 			err = fmt.Errorf("the record is longer than the %d bytes that topic %q takes: raise max.message.bytes with 'sluice topic alter'",
 				bytesMax, m.template.Topic)
+		}
+		if _, foreign := errors.AsType[lines.ForeignError](err); foreign {
+			err = fmt.Errorf("%w, or send its bytes as they are with --exact or --whole", err)
 		}
 		if err != nil {
 			next.err = fmt.Errorf("%s: %w", next.origin, err)

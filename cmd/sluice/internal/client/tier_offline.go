@@ -15,6 +15,7 @@ import (
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
 	"github.com/sluice/sluice/core"
+	"github.com/sluice/sluice/internal/mark"
 	"github.com/sluice/sluice/io/server"
 )
 
@@ -145,7 +146,7 @@ func (o *offline) cat(ctx context.Context, selection core.Selection, printer *re
 type moment struct{ position }
 
 func (m *moment) Set(text string) error {
-	if m.position.Set(text) != nil || m.kind != atTime {
+	if m.position.Set(text) != nil || m.Kind != mark.AtTime {
 		return errors.New("write a time like 2026-03-01T12:00:00Z or an age like 2h")
 	}
 	return nil
@@ -158,5 +159,5 @@ func (m *moment) time() time.Time {
 	if m.text == "" {
 		return time.Time{}
 	}
-	return time.UnixMilli(m.number)
+	return time.UnixMilli(m.Number)
 }

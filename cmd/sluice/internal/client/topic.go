@@ -25,7 +25,7 @@ func newTopicCommand() *cobra.Command {
 	c := newConnection(command)
 	command.AddCommand(newTopicCreateCommand(c), newTopicListCommand(c), newTopicDescribeCommand(c),
 		newTopicAlterCommand(c), newAddPartitionsCommand(c), newTopicTrimCommand(c), newTopicDeleteCommand(c),
-		newTopicArchiveCommand(c), newTopicPromoteCommand(c))
+		newTopicConsumersCommand(c), newTopicArchiveCommand(c), newTopicPromoteCommand(c))
 	command.AddCommand(topicControlCommands()...)
 	return command
 }
