@@ -15,9 +15,7 @@ import (
 
 // Under the consumer protocol the coordinator sets the pace, and a client cannot ask for another.
 const (
-	// ConsumerSession is how long after its last heartbeat a member's partitions are still its own.
-	ConsumerSession   = 45 * time.Second
-	heartbeatInterval = 3 * time.Second
+	beatsPerSession = 15
 	// promptInterval is for a member that is about to be given something.
 	promptInterval = 200 * time.Millisecond
 )
@@ -190,7 +188,7 @@ func (k *consumer) release(lists ...[]meta.Key) {
 }
 
 func (k *consumer) renew(m *subscriber) {
-	m.expires = k.now().Add(ConsumerSession)
+	m.expires = k.now().Add(k.group.coordinator.session)
 	k.wakeBy(m.expires)
 }
 

@@ -234,9 +234,10 @@ func (k *consumer) checkTerms(m, old *subscriber) Beaten {
 // answerBeat repeats the assignment to a member that says what it owns, as it does when in doubt.
 func (k *consumer) answerBeat(m *subscriber, beat Beat, done func(Beaten)) {
 	held := heldBeat{done: done, said: m.said, needs: m.said}
-	held.reply = Beaten{MemberID: m.ID, Epoch: m.epoch, Interval: heartbeatInterval, Assigns: beat.Owned != nil, Assigned: m.assigned}
+	held.reply = Beaten{MemberID: m.ID, Epoch: m.epoch, Assigns: beat.Owned != nil, Assigned: m.assigned}
+	held.reply.Interval = k.group.coordinator.session / beatsPerSession
 	if !m.settled() || k.unplanned {
-		held.reply.Interval = promptInterval
+		held.reply.Interval = min(held.reply.Interval, promptInterval)
 	}
 	if beat.Generation != m.epoch {
 		held.reply.Assigns, held.needs, held.has = true, max(m.said, m.stepped), beat.Generation

@@ -37,7 +37,7 @@ func (k *consumer) join(beat Beat, done func(Beaten)) (refusal Beaten) {
 	case static != nil && !static.away:
 		markInstanceInUse.Hit()
 		return refusedBeat(kerr.UnreleasedInstanceID,
-			"another member has instance id %q: stop it, or if it has crashed wait %s for its session to end", who.Instance, ConsumerSession)
+			"another member has instance id %q: stop it, or if it has crashed wait %s for its session to end", who.Instance, c.session)
 	case static != nil:
 		markSubscriberReturned.Hit()
 		m, refusal = static, k.rejoin(static, who.ID, beat)
@@ -60,33 +60,23 @@ func (k *consumer) admit(m *subscriber) (refusal Beaten) {
 	return refusal
 }
 
-// rejoin believes that the member reads nothing only if we have had it stop. Any other join may
-// be the copy of one that was answered long ago, so the member keeps all that it holds.
+// rejoin does not yet believe that the member reads nothing, since the join may be the copy of one
+// that was answered long ago. Its next heartbeat shows that, by an epoch that only a join is told.
 func (k *consumer) rejoin(m *subscriber, id string, beat Beat) (refusal Beaten) {
 	if refusal = k.amend(m, id, beat); refusal.Err != nil {
 		return refusal
 	}
-	k.renew(m)
-	switch {
-	case m.fenced || m.away:
-		if m.fenced {
-			k.membersChanged()
-		}
-		k.releaseAll(m)
-		m.fenced, m.away, m.epoch = false, false, joinEpoch
+	if k.renew(m); m.fenced {
+		k.membersChanged()
+	}
+	if m.away {
 		k.grant(m)
-		k.advance(m)
-	case len(m.revoking) > 0:
-		// It would never report that it has given up what it does not know it has.
-		m.assigned, m.revoking, m.revokeBy = union(m.assigned, m.revoking), nil, 0
+	}
+	if m.fenced || m.away || len(m.revoking) > 0 {
+		m.fenced, m.away, m.epoch, m.revokeBy = false, false, joinEpoch, 0
 		k.advance(m)
 	}
 	return Beaten{}
-}
-
-func (k *consumer) releaseAll(m *subscriber) {
-	k.release(m.assigned, m.revoking)
-	m.assigned, m.revoking, m.revokeBy = nil, nil, 0
 }
 
 // leave takes over done unless it returns an error.
@@ -95,8 +85,8 @@ func (k *consumer) leave(m *subscriber, epoch Generation, done func(Beaten)) (re
 		return Beaten{Err: err}
 	}
 	if epoch == awayEpoch && m.Instance != "" {
-		k.releaseAll(m)
-		m.away = true
+		k.release(m.assigned, m.revoking)
+		m.assigned, m.revoking, m.revokeBy, m.away = nil, nil, 0, true
 		k.renew(m)
 	} else {
 		k.remove(m)

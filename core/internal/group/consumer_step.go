@@ -33,7 +33,8 @@ func (k *consumer) step(m *subscriber, owned []meta.Key) {
 
 // takeBack reports whether the member has given up all that it was asked to.
 func (k *consumer) takeBack(m *subscriber, owned []meta.Key) bool {
-	if owned == nil || slices.ContainsFunc(owned, func(key meta.Key) bool { return hasKey(m.revoking, key) }) {
+	reported := owned != nil && !slices.ContainsFunc(owned, func(key meta.Key) bool { return hasKey(m.revoking, key) })
+	if rejoined := m.previous == joinEpoch; !reported && !rejoined {
 		return false
 	}
 	markRevoked.Hit()

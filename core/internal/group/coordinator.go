@@ -1,6 +1,7 @@
 package group
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -21,6 +22,7 @@ type Coordinator struct {
 	node       meta.NodeID
 	partitions [meta.GroupPartitions]partition
 	memory     memory
+	session    time.Duration
 
 	// journal is nil until Start.
 	journal       Journal
@@ -45,7 +47,7 @@ type Coordinator struct {
 // New returns a coordinator without groups. It serves once Start has been called.
 func New(e env.Env, master meta.Master, node meta.NodeID, limits Limits) *Coordinator {
 	assert.That(limits.MemoryBytes > 0, "groups have some memory")
-	c := &Coordinator{env: e, master: master, node: node, memory: memory{limit: limits.MemoryBytes}}
+	c := &Coordinator{env: e, master: master, node: node, memory: memory{limit: limits.MemoryBytes}, session: cmp.Or(limits.Session, DefaultSession)}
 	for index := range c.partitions {
 		c.partitions[index].index = meta.Index(index)
 	}

@@ -103,7 +103,7 @@ type rig struct {
 func newRig(t tester) *rig { return newRigWithMemory(t, 64<<20) }
 
 func newRigWithMemory(t tester, memoryBytes int64) *rig {
-	r := &rig{t: t, world: world.New(1), master: &localMaster{state: meta.NewState()}, disk: new(memoryJournal), limits: Limits{memoryBytes}}
+	r := &rig{t: t, world: world.New(1), master: &localMaster{state: meta.NewState()}, disk: new(memoryJournal), limits: Limits{MemoryBytes: memoryBytes}}
 	t.Cleanup(r.world.Close)
 	r.machine = r.world.AddMachine("broker")
 	r.command(meta.Command{Register: &meta.Register{Broker: meta.Broker{ID: node}, Stores: []meta.StoreID{1}}})

@@ -13,7 +13,13 @@ type Limits struct {
 	// MemoryBytes covers groups, members and offsets, and with up to a quarter of it the records
 	// and requests that wait for the journal. What was stored under a higher limit is still loaded.
 	MemoryBytes int64
+	// Session is how long after its last heartbeat a member under the consumer protocol still owns
+	// its partitions. Zero means DefaultSession.
+	Session time.Duration
 }
+
+// DefaultSession is Kafka's.
+const DefaultSession = 45 * time.Second
 
 // MetadataBytesMax bounds the text that is committed with an offset.
 const MetadataBytesMax = 4096

@@ -15,6 +15,8 @@ type Group struct {
 	attempts map[int32]uint32
 	// rewound has the commits that came back lower, as they may from within a gap.
 	rewound []rewind
+	// claims is what each member under the consumer protocol has been told that it owns.
+	claims []*Claim
 }
 
 type rewind struct {

@@ -93,6 +93,9 @@ func (m *member) accepts(what string, code int16) bool {
 	if code == kerr.UnknownMemberID.Code || code == kerr.FencedInstanceID.Code {
 		m.id = ""
 	}
+	if code == kerr.StaleMemberEpoch.Code && m.groupName == balancedGroup {
+		return false
+	}
 	return m.granted(what, code)
 }
 
