@@ -43,14 +43,17 @@ func (k *consumer) takeBack(m *subscriber, owned []meta.Key) bool {
 	return true
 }
 
-// revoke does not wait for the partitions of a deleted topic, which nobody else will get.
+// revoke does not wait for the partitions of a deleted topic once they are in nobody's target,
+// since a client that never learnt the topic's name may never report on them.
 func (k *consumer) revoke(m *subscriber) (changed bool) {
+	c := k.group.coordinator
+	planned := !k.planning && k.revision == c.revision
 	var kept, deleted []meta.Key
 	for _, key := range m.assigned {
 		switch {
 		case hasKey(m.target, key):
 			kept = append(kept, key)
-		case k.group.coordinator.master.State().Deleted(key.Topic):
+		case planned && c.master.State().Deleted(key.Topic):
 			deleted = append(deleted, key)
 		default:
 			m.revoking = append(m.revoking, key)

@@ -52,8 +52,21 @@ func drawRoster(t *rapid.T) roster {
 	return r
 }
 
+func drawConsumers(t *rapid.T) consumerRoster {
+	r := consumerRoster{epoch: Generation(rapid.Int32Min(1).Draw(t, "epoch")), forced: meta.RebalanceSerial(rapid.Uint32().Draw(t, "forced"))}
+	if held := drawKeys(t); len(held) > 1 {
+		r.members = []*subscriber{{
+			Identity: Identity{ID: "id" + drawText(t), Instance: drawText(t)},
+			terms:    terms{Reader{drawText(t), drawText(t), drawText(t)}, drawText(t), drawTimeout(t), "range", []string{drawText(t)}, drawText(t)},
+			epoch:    r.epoch, previous: r.epoch - 1, away: rapid.Bool().Draw(t, "away"), assigned: held[:1], revoking: held[1:], target: drawKeys(t),
+		}}
+	}
+	return r
+}
+
 func drawRecord(t *rapid.T) record {
-	r := record{kind: kind(rapid.IntRange(int(kindTick), int(kindRoster)).Draw(t, "kind")), clock: drawUptime(t), group: drawText(t)}
+	kinds := []kind{kindTick, kindCommit, kindForget, kindDelete, kindRoster, kindConsumers}
+	r := record{kind: rapid.SampledFrom(kinds).Draw(t, "kind"), clock: drawUptime(t), group: drawText(t)}
 	r.partition = partitionOf(r.group)
 	switch r.kind {
 	case kindTick:
@@ -69,6 +82,8 @@ func drawRecord(t *rapid.T) record {
 		r.keys = drawKeys(t)
 	case kindRoster:
 		r.roster = drawRoster(t)
+	case kindConsumers:
+		r.consumers = drawConsumers(t)
 	}
 	return r
 }
@@ -111,11 +126,18 @@ func TestVersionOneKeepsItsMeaning(t *testing.T) {
 		Identity: Identity{"a", "i"}, assignment: []byte("z"),
 		Profile: Profile{"u", "c", "h", time.Millisecond, 2 * time.Millisecond, []Protocol{{"p", []byte("m")}}},
 	}
+	bob := &subscriber{
+		Identity: Identity{"a", "i"}, terms: terms{Reader{"u", "c", "h"}, "r", time.Millisecond, "", []string{"t"}, "p"},
+		epoch: 4, previous: 2, assigned: []meta.Key{key},
+	}
 	for stored, want := range map[string]record{
 		"0202" + "4c14": {kind: kindTick},
 		"0204" + group + "02" + topic + "06" + "54" + "01" + "026d" + "1000": {kind: kindCommit, offsets: []Offset{{key, -1, 42, "m", 8, 0}}},
 		"0206" + group + "02" + topic + "06":                                 {kind: kindForget, keys: []meta.Key{key}},
 		"0208" + group:                                                       {kind: kindDelete},
+		"020e" + group + "0a0e02" + "02610269027502630268027200" + "0270" + "020274" + "02080400" + "02" + topic + "0206" + "0000": {
+			kind: kindConsumers, consumers: consumerRoster{5, 7, []*subscriber{bob}},
+		},
 		"020a" + group + "060a027402700261" + "02" + "02610269027502630268" + "0204" + "020270026d" + "027a" + "0e": {
 			kind: kindRoster, roster: roster{Stable, 5, "t", "p", "a", []*member{ann}, 7},
 		},
@@ -177,6 +199,7 @@ func FuzzRestoreAndReplay(f *testing.F) {
 	ann.leave()
 	bob.leave()
 	require.Nil(f, seed.delete(billing).wait())
+	seed.readerPair()
 	for _, data := range seed.disk.synced {
 		f.Add(snapshot, data)
 	}

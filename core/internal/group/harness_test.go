@@ -151,7 +151,9 @@ func (r *rig) command(command meta.Command) {
 	result, err := r.master.state.Apply(command)
 	require.NoError(r.t, err)
 	for _, changed := range r.master.subscribers {
-		changed(result.Topic)
+		for _, topic := range result.Changed {
+			changed(topic)
+		}
 	}
 }
 
