@@ -104,7 +104,7 @@ func (c *Coordinator) checkBeat(g *group, beat Beat) Beaten {
 	}
 	for _, topic := range beat.Topics {
 		// A member that repeats what it has said must get an answer, since that takes the topic away.
-		if !c.Admits(beat.Group, topic) && (m == nil || !slices.Contains(m.topics, topic)) {
+		if !c.Admits(beat.Group, topic) && (m == nil || !m.names(topic)) {
 			return refusedBeat(kerr.TopicAuthorizationFailed, "topic %q is closed to the group: ask an operator to admit it", topic)
 		}
 	}
@@ -187,6 +187,11 @@ func (k *consumer) amend(m *subscriber, id string, beat Beat) (refusal Beaten) {
 		k.membersChanged()
 	}
 	return Beaten{}
+}
+
+func (t terms) names(topic string) bool {
+	_, found := slices.BinarySearch(t.topics, topic)
+	return found
 }
 
 func (t terms) with(beat Beat) terms {

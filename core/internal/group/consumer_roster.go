@@ -70,7 +70,7 @@ func putSubscriber(w *wire.Writer, m *subscriber) {
 	wire.Put(w, m.previous)
 	w.Bool(m.away)
 	for _, keys := range [][]meta.Key{m.assigned, m.revoking, m.target} {
-		putList(w, ByTopic(keys), putRun)
+		putRuns(w, keys)
 	}
 }
 
@@ -104,9 +104,24 @@ func ByTopic(keys []meta.Key) (runs []Run) {
 	return runs
 }
 
-func putRun(w *wire.Writer, run Run) {
-	w.Fixed(run.Topic[:])
-	putList(w, run.Indexes, wire.Put[int32])
+// putRuns is ByTopic without its garbage, since a large group has very many runs.
+func putRuns(w *wire.Writer, keys []meta.Key) {
+	runs := 0
+	for rest := keys; len(rest) > 0; rest = rest[runLength(rest):] {
+		runs++
+	}
+	wire.Put(w, runs)
+	for rest := keys; len(rest) > 0; rest = rest[runLength(rest):] {
+		w.Fixed(rest[0].Topic[:])
+		putList(w, rest[:runLength(rest)], func(w *wire.Writer, key meta.Key) { wire.Put(w, key.Index) })
+	}
+}
+
+func runLength(keys []meta.Key) (length int) {
+	for length < len(keys) && keys[length].Topic == keys[0].Topic {
+		length++
+	}
+	return length
 }
 
 func getRuns(in *wire.Reader) (keys []meta.Key) {

@@ -15,11 +15,7 @@ import (
 
 func TestWhenOneOfFiftyJoinsOrLeavesOnlyWhatMustMovePauses(t *testing.T) {
 	r := newRig(t)
-	r.command(meta.Command{CreateTopic: &meta.CreateTopic{Name: "wide", Partitions: 500}})
-	var all []*reader
-	for i := range 50 {
-		all = append(all, r.reader(fmt.Sprint("member", i), "wide"))
-	}
+	all := crowd(r, 50, 500)
 	// change gives how many partitions the others stopped reading, and how many of them noticed anything.
 	change := func(others []*reader, members ...*reader) (paused, disturbed int) {
 		var epochs []Generation
@@ -261,5 +257,49 @@ func TestABadHeartbeatIsRefusedWithItsReason(t *testing.T) {
 		requireCode(t, bad.err, beaten.Err)
 		require.Contains(t, beaten.Reason, reason)
 		require.Empty(t, r.groups())
+	}
+}
+
+func crowd(r *rig, members, partitions int) (all []*reader) {
+	r.command(meta.Command{CreateTopic: &meta.CreateTopic{Name: "wide", Partitions: partitions}})
+	for i := range members {
+		all = append(all, r.reader(fmt.Sprint("member", i), "wide"))
+	}
+	return all
+}
+
+// beatTogether has the readers' heartbeats in flight at once.
+func (r *rig) beatTogether(readers []*reader) {
+	for _, m := range readers {
+		r.Beat(m.full(), func(beaten Beaten) {
+			m.hear(beaten)
+			m.release()
+		})
+	}
+	r.world.RunFor(holdMax)
+}
+
+func TestAThousandMembersThatJoinAtOnceCostAFewRecords(t *testing.T) {
+	r := newRig(t)
+	all := crowd(r, 1000, 3000)
+	r.beatTogether(all)
+	r.beatTogether(all)
+	require.Equal(t, slices.Repeat([]int{3}, len(all)), counts(all...))
+	require.Less(t, len(r.disk.synced), 10)
+	require.Greater(t, len(r.disk.synced[len(r.disk.synced)-1]), rereadBytesMax)
+	r.afterEachKindOfRestart(func() { r.requireState(Stable, len(all)) })
+}
+
+// BenchmarkRoster is the longest that the largest group holds the loop: to encode it after a change.
+func BenchmarkRoster(b *testing.B) {
+	r := newRigWithMemory(b, 256<<20)
+	all := crowd(r, membersMax, meta.PartitionsMax-8)
+	for range 3 {
+		r.beatTogether(all)
+	}
+	r.requireState(Stable, len(all))
+	k := r.groups()[0].consumer
+	for b.Loop() {
+		b.SetBytes(int64(len(record{kind: kindConsumers, consumers: consumerRoster{members: k.list}}.encode())))
 	}
 }

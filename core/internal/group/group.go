@@ -85,6 +85,7 @@ func (g *group) stop() {
 
 // resume takes the group up where its roster left it.
 func (g *group) resume() {
+	defer g.account()
 	g.classic, g.consumer = classic{group: g}, nil
 	if g.roster == nil {
 		return
@@ -96,7 +97,6 @@ func (g *group) resume() {
 	} else {
 		g.classic.resume(saved.roster)
 	}
-	g.account()
 }
 
 func (g *group) hasMembers() bool {

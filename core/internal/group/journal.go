@@ -16,6 +16,8 @@ type Journal interface {
 	Append(record []byte, done func(error))
 }
 
+const rereadBytesMax = 64 << 10
+
 var (
 	markJournalFailed = cover.New("group: the journal failed")
 	markJournalBehind = cover.New("group: too much waits for the journal")
@@ -96,8 +98,14 @@ func (c *Coordinator) append(p *partition, r record, done func(*kerr.Error)) {
 			done(kerr.CoordinatorNotAvailable)
 			return
 		}
-		// Going through the bytes makes a running coordinator and a restarted one agree.
-		assert.NoError(c.Replay(data), "a record that was just written can be read")
+		// Going through the bytes makes a running coordinator and a restarted one agree. A roster is
+		// kept as bytes anyway, so a large one need not hold the loop while it is read back.
+		if r.kind == kindConsumers && len(data) > rereadBytesMax {
+			err = c.apply(r, data)
+		} else {
+			err = c.Replay(data)
+		}
+		assert.NoError(err, "a record that was just written can be read")
 		done(nil)
 	})
 }

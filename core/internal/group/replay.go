@@ -15,6 +15,11 @@ func (c *Coordinator) Replay(data []byte) error {
 	if err != nil {
 		return fmt.Errorf("read a record of the consumer groups: %w", err)
 	}
+	return c.apply(r, data)
+}
+
+// apply takes a roster from data, and leaves the members in r alone.
+func (c *Coordinator) apply(r record, data []byte) (err error) {
 	p := &c.partitions[r.partition]
 	if r.kind == kindAdopt {
 		if p.clear(); len(r.part) > 0 {

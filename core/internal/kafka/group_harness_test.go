@@ -28,6 +28,7 @@ type groupRig struct {
 	world  *world.World
 	state  *meta.State
 	denied map[groupRight]bool
+	groups *group.Coordinator
 }
 
 type groupRight struct {
@@ -57,6 +58,7 @@ func (r *groupRig) serve(e env.Env) {
 	require.NoError(r.t, err)
 	groups := group.New(e, r, 1, group.Limits{MemoryBytes: budget.Groups})
 	groups.Start(r)
+	r.groups = groups
 	server.Start(r, partition.NewSet(e, r, partition.Config{Budget: budget}, nil), nil, groups)
 	listener.Start()
 }
