@@ -156,11 +156,12 @@ func (k *consumer) beat(beat Beat, done func(Beaten)) (refusal Beaten) {
 		return refusal
 	}
 	k.replanIfOutdated()
-	if beat.Generation != m.epoch {
+	switch {
+	case beat.Generation != m.epoch:
 		markBeatBehind.Hit()
-	} else if k.group.coordinator.checkWritable() == nil {
+	case k.group.coordinator.checkWritable() == nil:
 		k.step(m, beat.Owned)
-	} else if beat.Owned != nil && len(m.revoking) > 0 {
+	case beat.Owned != nil && len(m.revoking) > 0:
 		return Beaten{Err: kerr.CoordinatorNotAvailable} // Only after an error does it say again what it owns.
 	}
 	k.answerBeat(m, beat, done)

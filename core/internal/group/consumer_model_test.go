@@ -33,7 +33,7 @@ func (m *consumerModel) pick(t *rapid.T) *owner { return rapid.SampledFrom(m.own
 
 func (m *consumerModel) send(o *owner) {
 	m.sent = append(m.sent, o.full())
-	o.pending, o.sentAt = o.reader.send(o.full()), m.world.Now()
+	o.pending, o.sentAt = o.send(o.full()), m.world.Now()
 }
 
 func (m *consumerModel) receive(o *owner) {
@@ -58,7 +58,7 @@ func (m *consumerModel) replace(o *owner, farewell Generation) {
 		beat := o.request
 		beat.Generation = farewell
 		m.sent = append(m.sent, beat)
-		o.reader.send(beat)
+		o.send(beat)
 	}
 	m.lives++
 	o.request.Member.ID, o.pending = o.request.From.ClientID+string(rune('A'+m.lives)), nil
