@@ -79,7 +79,7 @@ func (b *Broker) Address() string { return b.listener.Address() }
 func (b *Broker) Start(t *env.Task, master Master, home env.Disk, disks []env.Disk, remote *Tier) error {
 	budget := memory.Split(b.config.MemoryBytes)
 	b.master = master
-	b.groups = group.New(b.env, master, b.config.Node, group.Limits{MemoryBytes: budget.Groups})
+	b.groups = group.New(b.env, master, b.config.Node, group.Limits{MemoryBytes: budget.Groups, Session: b.config.GroupSession})
 	b.groups.UseLease(master.Lapsed)
 	tiering := b.openTier(remote, budget)
 	if err := b.openOffsets(t, home); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/flush"
+	"github.com/sluice/sluice/core/internal/group"
 	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/units"
 )
@@ -51,6 +52,9 @@ type Config struct {
 	DefaultPartitions int
 
 	Access Access
+	// GroupSession is how long after its last heartbeat a member of a group that the broker balances
+	// still owns its partitions. All brokers of a cluster must have the same.
+	GroupSession time.Duration
 }
 
 // DefaultConfig is the settings of a broker that is given no flags.
@@ -72,6 +76,7 @@ func DefaultConfig() Config {
 		AutoCreateTopics:  true,
 		DefaultPartitions: 1,
 		Access:            Access{TokenLifetime: 15 * time.Minute},
+		GroupSession:      group.DefaultSession,
 	}
 }
 
@@ -89,6 +94,8 @@ func (c Config) Check() error {
 		return errors.New("the exposure cap may not be negative")
 	case c.TierInterval < 10*time.Millisecond || c.TierInterval > 24*time.Hour:
 		return fmt.Errorf("the tier interval is %s, and must be from 10ms to 24h", c.TierInterval)
+	case c.GroupSession < 3*time.Second || c.GroupSession > 30*time.Minute:
+		return fmt.Errorf("the groups' session timeout is %s, and must be from 3s to 30m", c.GroupSession)
 	case c.ColdLagBytes < 0 || c.ColdBytesPerSecond < 0 || c.CacheBytes < 0:
 		return errors.New("the lag, the rate and the cache of cold reads may not be negative")
 	case c.BufferBytes < env.BlockBytes:

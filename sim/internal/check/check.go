@@ -54,6 +54,8 @@ const (
 	Committed Check = "committed"
 	// Balanced: each generation of a group has one assignment, and its zombies cannot commit.
 	Balanced Check = "balanced"
+	// Owned: under the consumer protocol no partition has two owners, and no heartbeat an error without cause.
+	Owned Check = "owned"
 	// Metadata: topics that were created or deleted stay so.
 	Metadata Check = "metadata"
 	// Tiered: what was acknowledged or shown at the level tier, or before a flush, outlives the array.
@@ -110,7 +112,7 @@ var (
 	damaged = []Check{Synced, Written, Capped, Prompt, Undamaged, Quiet, Sequenced}
 	// silent is for loss that the broker cannot know of, after which it may use offsets again.
 	silent     = slices.Concat(damaged, []Check{Reported, Dated, Unique, Ordered, Retained, Filtered})
-	everything = slices.Concat(silent, []Check{Found, Committed, Balanced, Metadata, Recovers, Progress, Tiered, Archived, Swept})
+	everything = slices.Concat(silent, []Check{Found, Committed, Balanced, Owned, Metadata, Recovers, Progress, Tiered, Archived, Swept})
 )
 
 // waivers is all that a fault may excuse. Nothing excuses Intact, Memory, Unreadable or Fenced.
@@ -122,7 +124,7 @@ var waivers = map[Fault][]Check{
 	ClockError:     {Dated},
 	Damage:         damaged,
 	DamagedTail:    silent,
-	DamagedGroups:  {Committed, Balanced},
+	DamagedGroups:  {Committed, Balanced, Owned},
 	DamagedMaster:  everything,
 	LostIdentity:   {Recovers, Progress},
 	LyingDevice:    everything,

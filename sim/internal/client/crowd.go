@@ -25,6 +25,8 @@ type Crowd struct {
 	epochs map[*check.Partition]int32
 	// archive is the copy of another cluster's topic, which only the archivist uses. It may be nil.
 	archive *check.Topic
+	// balanced means that the subscribers have shared out all partitions in the calm.
+	balanced bool
 	// auditing means that every node has had the time to learn of every change.
 	auditing bool
 	// Hosts are those that the clients run on.
@@ -60,6 +62,12 @@ func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks, 
 	if m.Workload.Warden {
 		c.spawn("warden", beWarden)
 		c.spawn("sipper", func(a *actor) { newSipper(a, sippers).run() })
+	}
+	for i := range m.Workload.Subscribers {
+		c.spawn(fmt.Sprint("subscriber", i), func(a *actor) { newSubscriber(a).run() })
+	}
+	if m.Workload.Freezer {
+		c.spawn("freezer", beFreezer)
 	}
 	if m.Workload.Rude {
 		c.spawn("rude", beRude)

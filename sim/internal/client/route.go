@@ -88,6 +88,8 @@ func groupOf(request kmsg.Request) string {
 		return r.Group
 	case *kmsg.HeartbeatRequest:
 		return r.Group
+	case *kmsg.ConsumerGroupHeartbeatRequest:
+		return r.Group
 	case *kmsg.LeaveGroupRequest:
 		return r.Group
 	case *kmsg.OffsetCommitRequest:

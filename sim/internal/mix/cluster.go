@@ -56,6 +56,7 @@ func DrawCluster(source *rand.Rand) Mix {
 	w := &m.Workload
 	w.Rude, w.Mob, w.Linger, w.Tiered, w.Batches = false, false, false, OneOf(r, 0, 0.3, 0.6), min(w.Batches, 300)
 	w.Partitions, w.Members = max(w.Partitions, 3), OneOf(r, 0, 1, 3)
+	w.Subscribers = OneOf(r, 0, 3)
 	m.Tier = Tier{Remote: true, Bucket: m.Tier.Bucket}
 
 	c := &Cluster{Masters: OneOf(r, 1, 3, 3, 3, 3, 5), Count: 4 + r.IntN(20), Spare: r.Chance(0.15), Archive: r.Chance(0.25)}
@@ -75,7 +76,9 @@ func DrawCluster(source *rand.Rand) Mix {
 	if c.Spare {
 		c.Mishaps = append(c.Mishaps, AddMaster)
 	}
-	m.Cluster = c
+	if m.Cluster = c; r.Chance(0.15) {
+		strandedGroups(r, &m)
+	}
 	return m
 }
 

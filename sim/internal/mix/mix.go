@@ -64,6 +64,7 @@ func Light(length time.Duration) Mix {
 func drawNode(r Dice) cluster.Config {
 	config := cluster.DefaultConfig()
 	config.MemoryBytes = OneOf[int64](r, 1, 1, 2, 8) * units.MiB
+	config.GroupSession = OneOf(r, 4*time.Second, 4*time.Second, 8*time.Second, config.GroupSession)
 	config.SegmentBytes = OneOf[int64](r, 64, 128, 128, 256, 1024) * units.KiB
 	config.JournalBytes = OneOf[int64](r, 64, 128, 256) * units.KiB
 	config.BufferBytes = OneOf[int64](r, 8, 32, 128) * units.KiB

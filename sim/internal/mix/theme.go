@@ -61,6 +61,16 @@ func crowdedGroups(r Dice, m *Mix) {
 	m.Node.MemoryBytes = OneOf[int64](r, 1, 1, 8, 1024) * units.MiB
 	w := &m.Workload
 	w.Members, w.Quirks, w.Keeper, w.Mob = 4, 0.3, true, true
+	w.Subscribers, w.Freezer = 4, true
+}
+
+// strandedGroups has the groups of a cluster fail over while their members come and go, and while
+// nothing but their own assignments keeps the tier's copy fresh.
+func strandedGroups(r Dice, m *Mix) {
+	m.Node.TierInterval, m.Node.GroupSession = 10*time.Second, OneOf(r, 3*time.Second, 20*time.Second)
+	w := &m.Workload
+	w.Subscribers, w.Members, w.Keeper, w.Quirks, w.Admin = 4, 0, false, 0.3, false
+	m.Cluster.Mishaps, m.Cluster.Count = []Mishap{Isolation, Isolation, Crash}, max(m.Cluster.Count, 10)
 }
 
 // coldReaders sends nearly every read to the tier or the cache directory, and damages both.

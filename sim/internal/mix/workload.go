@@ -23,6 +23,10 @@ type Workload struct {
 
 	// Consumers read on their own, and Members in groups.
 	Consumers, Members int
+	// Subscribers are in a group that the broker balances with Assignor. A Freezer freezes groups and has them rebalance.
+	Subscribers int
+	Assignor    string
+	Freezer     bool
 	// Viewers make and read views, for which the records then have keys and headers.
 	Viewers int
 	// Admin changes topics all the while, and Rude clients send nonsense or never read.
@@ -52,6 +56,7 @@ func drawWorkload(r Dice) Workload {
 		Evicting: OneOf(r, 0, 0.5, 1), Tiered: OneOf(r, 0, 0, 0.3), Logs: r.Chance(0.15), Viewers: OneOf(r, 0, 0, 0, 1, 2),
 	}
 	w.Warden = r.Chance(0.2)
+	w.Subscribers, w.Assignor, w.Freezer = OneOf(r, 0, 0, 0, 3), OneOf(r, "uniform", "uniform", "range"), r.Chance(0.3)
 	if r.Chance(0.1) {
 		w.Codecs = SomeOf(r, 0.4, kgo.CodecGzip, kgo.CodecSnappy, kgo.CodecLz4, kgo.CodecZstd)
 	}

@@ -24,6 +24,7 @@ func newGroupCommand() *cobra.Command {
 	c := newConnection(command)
 	command.AddCommand(newGroupListCommand(c), newGroupDescribeCommand(c), newGroupResetCommand(c), newGroupCloneCommand(c), newGroupDeleteCommand(c))
 	command.AddCommand(groupControlCommands()...)
+	command.AddCommand(groupBalanceCommands()...)
 	return command
 }
 

@@ -49,6 +49,8 @@ func addFlags(flags *pflag.FlagSet) *settings {
 	flags.Var((*units.Bytes)(&c.ColdBytesPerSecond), "cold-rate", "the most that such readers may load each second; 0 sets no limit")
 	flags.BoolVar(&c.AutoCreateTopics, "auto-create-topics", c.AutoCreateTopics, "create a topic when a client first asks for it")
 	flags.IntVar(&c.DefaultPartitions, "default-partitions", c.DefaultPartitions, "partitions of a topic that is created without a number")
+	flags.DurationVar(&c.GroupSession, "group-session-timeout", c.GroupSession,
+		"how long a silent consumer with group.protocol=consumer keeps its partitions; the same on every broker")
 	flags.Int32Var((*int32)(&c.Node), "node-id", int32(c.Node), "this node's id, which its data directories remember")
 	flags.Var(&c.Roles, "roles", "what the node does: any of master, broker, history and archiver")
 	flags.Var(&c.Masters, "masters", "where the cluster is found, as in 1@HOST:PORT,2@HOST:PORT,3@HOST:PORT")
