@@ -21,6 +21,9 @@ type Network interface {
 type Listener interface {
 	// Address is the host and port that were bound.
 	Address() string
+	// Also binds one more address for the same service. Its connections have another profile,
+	// and share the limits with this one's. It is started and closed on its own.
+	Also(address string, profile Profile) (Listener, error)
 	// Start begins to accept connections.
 	Start()
 	// Close frees the address. Connections that are open stay open.
@@ -54,7 +57,8 @@ type Limits struct {
 	Stall time.Duration
 }
 
-// Profile is a kind of connection. That of Kafka's clients is the zero value.
+// Profile is a kind of connection. That of a broker's first listener is the zero value, and each
+// other has its name.
 type Profile string
 
 // NodeProfile is that of the connections between the nodes of a cluster.
@@ -88,6 +92,8 @@ type Greeter interface {
 
 // Security is what the transport has established about a connection.
 type Security struct {
+	// Profile is that of the listener or the dial.
+	Profile   Profile
 	Encrypted bool
 	// Subject is the name in the peer's verified certificate, written as in RFC 2253, such as
 	// "CN=alice,O=Acme". It is empty if the peer showed none.

@@ -57,11 +57,11 @@ type conn struct {
 	closedByCore bool // belongs to the loop
 }
 
-func newConn(e *endpoint, socket *net.TCPConn) *conn {
+func newConn(e *endpoint, socket *net.TCPConn, profile env.Profile) *conn {
 	raw, err := socket.SyscallConn()
 	assert.NoError(err, "a connected socket has a descriptor")
 	c := &conn{endpoint: e, loop: e.network.loop, socket: socket, stream: socket, raw: raw, peer: socket.RemoteAddr().String()}
-	c.account.wake = make(signal, 1)
+	c.security.Profile, c.account.wake = profile, make(signal, 1)
 	c.writer.init(c)
 	c.touch()
 	return c

@@ -29,6 +29,7 @@ func keepContract(t *testing.T, config *tls.Config) {
 		t.Parallel()
 		n := newNetwork(t)
 		n.Encrypt("", config)
+		n.Encrypt("outside", config)
 		return n.loop, n, func(address string, done func(contract.Peer, error)) {
 			// The kernel completes a connection on loopback at once, so this holds up nothing.
 			socket, err := net.Dial("tcp", address)

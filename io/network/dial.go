@@ -26,7 +26,7 @@ func (n *Network) Dial(address string, service env.Service, limits env.Limits, d
 			fail(err)
 			return
 		}
-		c := newConn(e, socket)
+		c := newConn(e, socket, limits.Profile)
 		if err := c.shakeHands(tls.Client); err != nil {
 			fail(err)
 			return

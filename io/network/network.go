@@ -72,11 +72,16 @@ func (n *Network) Listen(address string, service env.Service, limits env.Limits)
 	assert.That(limits.Connections > 0 && limits.MemoryBytes > 0 && limits.Unreleased > 0, "limits leave room for a frame")
 	_, greets := service.(env.Greeter)
 	assert.That(greets || limits.Strangers.Count == 0, "a service that takes strangers greets them")
+	return n.newEndpoint(service, limits).listen(address, limits.Profile)
+}
+
+func (e *endpoint) listen(address string, profile env.Profile) (env.Listener, error) {
+	n := e.network
 	socket, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w", address, explain(err))
 	}
-	l := &listener{endpoint: n.newEndpoint(service, limits), socket: socket.(*net.TCPListener)}
+	l := &listener{endpoint: e, profile: profile, socket: socket.(*net.TCPListener)}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.lifetime.Err() != nil {
@@ -110,7 +115,7 @@ func explain(err error) error {
 	return err
 }
 
-// endpoint is what the connections of a listener share. A dialled connection has its own.
+// endpoint is what the connections of a listener, and of its other addresses, share. A dialled connection has its own.
 type endpoint struct {
 	network *Network
 	service env.Service
@@ -118,7 +123,6 @@ type endpoint struct {
 	budget  *budget
 	heavy   heavyDecoders
 	lobby   lobby
-	tls     *tls.Config // nil for plain TCP
 
 	open, lingering atomic.Int64
 }
@@ -129,17 +133,23 @@ func (n *Network) newEndpoint(service env.Service, limits env.Limits) *endpoint 
 			*limit = forever
 		}
 	}
-	return &endpoint{network: n, service: service, limits: limits, budget: &budget{limits: limits}, heavy: newHeavyDecoders(),
-		lobby: lobby{alive: make(chan struct{}, 2*limits.Strangers.Count)}, tls: n.profiles[limits.Profile]}
+	e := &endpoint{network: n, service: service, limits: limits, budget: &budget{limits: limits}, heavy: newHeavyDecoders()}
+	e.lobby.init(limits)
+	return e
 }
 
 type listener struct {
 	*endpoint
 	socket  *net.TCPListener
+	profile env.Profile
 	started bool
 }
 
 func (l *listener) Address() string { return l.socket.Addr().String() }
+
+func (l *listener) Also(address string, profile env.Profile) (env.Listener, error) {
+	return l.listen(address, profile)
+}
 
 func (l *listener) Start() {
 	n := l.network
@@ -175,7 +185,7 @@ func (l *listener) accept() {
 			continue
 		}
 		pause = acceptPauseFirst
-		if c := newConn(l.endpoint, socket); c.takePlace() {
+		if c := newConn(l.endpoint, socket, l.profile); c.takePlace() {
 			l.network.goroutines.Go(c.welcome)
 		} else {
 			_ = socket.Close()
@@ -185,7 +195,14 @@ func (l *listener) accept() {
 
 // welcome serves an accepted connection. The service hears nothing of one whose handshake fails.
 func (c *conn) welcome() {
-	if err := c.shakeHands(tls.Server); err != nil {
+	err := c.shakeHands(tls.Server)
+	if err == nil && !c.endpoint.greets() {
+		if c.Trust(); c.stranger.untrusted.Load() {
+			err = errFull
+		}
+	}
+	if err != nil {
+		_ = c.socket.Close()
 		c.vacate()
 		return
 	}

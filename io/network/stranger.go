@@ -21,11 +21,24 @@ var (
 
 // lobby holds a listener's strangers.
 type lobby struct {
+	count    int
+	patience time.Duration
+
 	mu      sync.Mutex
 	waiting list.List // of *conn, oldest first
 	// alive also counts those that were expelled and have not ended yet. When it is full the
 	// listener accepts no more, so a flood cannot outrun a busy loop.
 	alive chan struct{}
+}
+
+// init also makes room for a listener that trusts everybody, whose peers are strangers during a
+// TLS handshake.
+func (l *lobby) init(limits env.Limits) {
+	const handshakesMin, handshakesShare = 32, 8
+	if l.count, l.patience = limits.Strangers.Count, limits.Strangers.Patience; l.count == 0 {
+		l.count, l.patience = max(handshakesMin, limits.MemoryBytes/handshakesShare/env.StrangerBytes), forever // A handshake has its own deadline.
+	}
+	l.alive = make(chan struct{}, 2*l.count)
 }
 
 // stranger is a connection's state until it is trusted.
@@ -41,8 +54,8 @@ type stranger struct {
 // takePlace finds room for a connection that has just been accepted.
 func (c *conn) takePlace() bool {
 	e := c.endpoint
-	limits, lobby := e.limits.Strangers, &e.lobby
-	if limits.Count == 0 {
+	lobby := &e.lobby
+	if !e.greets() && e.network.profiles[c.security.Profile] == nil {
 		return e.takeTrustedPlace()
 	}
 	select {
@@ -53,8 +66,8 @@ func (c *conn) takePlace() bool {
 	c.stranger.untrusted.Store(true)
 	lobby.mu.Lock()
 	c.stranger.place = lobby.waiting.PushBack(c)
-	c.stranger.timer = time.AfterFunc(limits.Patience, func() { c.expel(errLate) })
-	oldest, crowded := lobby.waiting.Front().Value.(*conn), lobby.waiting.Len() > limits.Count
+	c.stranger.timer = time.AfterFunc(lobby.patience, func() { c.expel(errLate) })
+	oldest, crowded := lobby.waiting.Front().Value.(*conn), lobby.waiting.Len() > lobby.count
 	lobby.mu.Unlock()
 	if crowded {
 		oldest.expel(errCrowdedOut)
@@ -62,12 +75,13 @@ func (c *conn) takePlace() bool {
 	return true
 }
 
-// takeTrustedPlace has one caller at a time: the goroutine that accepts, or else the loop.
+func (e *endpoint) greets() bool { return e.limits.Strangers.Count > 0 }
+
 func (e *endpoint) takeTrustedPlace() bool {
-	if e.open.Load() >= int64(e.limits.Connections) {
+	if e.open.Add(1) > int64(e.limits.Connections) {
+		e.open.Add(-1)
 		return false
 	}
-	e.open.Add(1)
 	return true
 }
 
@@ -81,7 +95,7 @@ func (c *conn) Trust() {
 	if c.stranger.place == nil {
 		return
 	}
-	assert.That(c.stranger.greeting.Load(), "a stranger is trusted within Opened or before its frame is released")
+	assert.That(c.stranger.greeting.Load() || !e.greets(), "a stranger is trusted within Opened or before its frame is released")
 	if !e.takeTrustedPlace() {
 		c.writer.seal()
 		c.halt(errFull)
@@ -136,7 +150,7 @@ func (c *conn) endGreeting() {
 
 // readGreetings returns nil once the connection is trusted.
 func (r *reader) readGreetings() error {
-	for r.endpoint.limits.Strangers.Count > 0 {
+	for r.endpoint.greets() {
 		for r.stranger.greeting.Load() {
 			if err := r.haltCause(); err != nil {
 				return err

@@ -53,15 +53,16 @@ func (n *Network) OnHandshakeError(report func(HandshakeError)) { n.failed = rep
 // shakeHands does nothing without TLS. It closes the socket if it fails.
 func (c *conn) shakeHands(side func(net.Conn, *tls.Config) *tls.Conn) error {
 	e := c.endpoint
-	if e.tls == nil {
+	config := e.network.profiles[c.security.Profile]
+	if config == nil {
 		return nil
 	}
 	w := &wire{Handshake: secure.Handshake{Conn: c.socket}}
-	w.session = side(w, e.tls)
+	w.session = side(w, config)
 	_ = c.socket.SetDeadline(time.Now().Add(e.limits.Stall))
 	if err := w.session.HandshakeContext(e.network.lifetime); err != nil {
 		_ = c.socket.Close()
-		failure := HandshakeError{Profile: e.limits.Profile, Peer: c.peer, Cause: bare(err)}
+		failure := HandshakeError{Profile: c.security.Profile, Peer: c.peer, Cause: bare(err)}
 		if w.Began() && c.haltCause() == nil && e.network.lifetime.Err() == nil {
 			e.network.failed(failure)
 		}
@@ -70,7 +71,7 @@ func (c *conn) shakeHands(side func(net.Conn, *tls.Config) *tls.Conn) error {
 	w.Finish()
 	w.established = true
 	c.wire, c.stream = w, w.session
-	c.security = env.Security{Encrypted: true, Subject: secure.Subject(w.session.ConnectionState())}
+	c.security.Encrypted, c.security.Subject = true, secure.Subject(w.session.ConnectionState())
 	return nil
 }
 

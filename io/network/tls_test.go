@@ -64,6 +64,16 @@ func TestAHandshakeIsAStrangerLikeAnyOther(t *testing.T) {
 	require.Empty(t, failures)
 }
 
+func TestHandshakesTakeNoPlaceWhereEverybodyIsTrusted(t *testing.T) {
+	limits := roomy
+	limits.Connections = 1
+	e, _ := startEncrypted(t, nodesTLS, limits)
+	for range e.lobby.count {
+		e.dial(t)
+	}
+	e.requireServingTLS(t, nodesTLS)
+}
+
 func TestAHandshakeIsBoundedInSizeAndTime(t *testing.T) {
 	limits := roomy
 	limits.Stall = 500 * time.Millisecond

@@ -11,20 +11,21 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/cluster"
+	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/login"
 	"github.com/sluice/sluice/io/internal/secure"
 	"github.com/sluice/sluice/io/network"
 )
 
-// The names of the ports that TLS.Plaintext can list.
+// The names of the ports that TLS.Plaintext can list, beside those of Config.Listeners.
 const (
 	KafkaPort = "kafka"
 	AdminPort = "admin"
 )
 
 // refreshPeriod is how often the certificate's files are looked at.
-const refreshPeriod = 2 * time.Second
+const refreshPeriod = time.Second
 
 // TLS names the PEM files of the ports that clients use. They are read again when they change.
 // The port for other nodes needs none: it has TLS whenever there is an Access.Secret.
@@ -41,7 +42,8 @@ type TLS struct {
 // Covers reports whether a port has TLS.
 func (t TLS) Covers(port string) bool { return t.Cert != "" && !slices.Contains(t.Plaintext, port) }
 
-func (t TLS) check() error {
+func (c Config) checkTLS() error {
+	t := c.TLS
 	switch {
 	case t.Cert == "" && (t.Key != "" || t.ClientCA != ""):
 		return errors.New("--tls-key and --tls-client-ca need --tls-cert")
@@ -49,8 +51,8 @@ func (t TLS) check() error {
 		return errors.New("--tls-require-client-cert needs --tls-client-ca, to say whose certificates count")
 	}
 	for _, port := range t.Plaintext {
-		if port != KafkaPort && port != AdminPort {
-			return fmt.Errorf("--plaintext %q is not a port: write %s or %s", port, KafkaPort, AdminPort)
+		if port != KafkaPort && port != AdminPort && !slices.ContainsFunc(c.Listeners, func(l core.Listener) bool { return l.Name == port }) {
+			return fmt.Errorf("--plaintext %q is not a port: write %s, %s or the name of a --listener", port, KafkaPort, AdminPort)
 		}
 	}
 	return nil
@@ -62,6 +64,9 @@ func (c Config) checkExposure() error {
 	ports := []port{{AdminPort, "--admin", c.Admin}}
 	if c.Roles.Has(cluster.BrokerRole) {
 		ports = slices.Insert(ports, 0, port{KafkaPort, "--listen", c.Listen})
+		for _, l := range c.Listeners {
+			ports = append(ports, port{l.Name, "--listener", l.Listen})
+		}
 	}
 	for _, p := range ports {
 		switch certified := c.TLS.Covers(p.name) && c.TLS.RequireClientCert; {
@@ -99,6 +104,9 @@ func (c Config) hostNames() []string {
 	for _, address := range []string{c.Admin, c.Listen, c.Advertise, c.clusterListen(), c.ClusterAdvertise} {
 		names = append(names, hostOf(address))
 	}
+	for _, l := range c.Listeners {
+		names = append(names, hostOf(l.Listen), hostOf(l.Advertise))
+	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
@@ -126,6 +134,11 @@ func (s *Server) secure(sockets *network.Network) (err error) {
 	}
 	if c.TLS.Covers(KafkaPort) {
 		sockets.Encrypt("", s.certificate.Server(c.TLS.RequireClientCert))
+	}
+	for _, l := range c.Listeners {
+		if c.TLS.Covers(l.Name) {
+			sockets.Encrypt(env.Profile(l.Name), s.certificate.Server(c.TLS.RequireClientCert))
+		}
 	}
 	closed := make(chan struct{})
 	s.closers = append(s.closers, func() { close(closed) })

@@ -77,7 +77,7 @@ func (c Config) Check() error {
 			return fmt.Errorf("cannot listen on %q: write HOST:PORT", address)
 		}
 	}
-	return cmp.Or(c.Config.Check(), c.TLS.check(), c.checkExposure())
+	return cmp.Or(c.Config.Check(), c.checkTLS(), c.checkExposure())
 }
 
 // Server is a running node.

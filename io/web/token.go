@@ -12,7 +12,7 @@ import (
 
 func init() {
 	r := rawRoute("POST /v1/token", "Trade a password or a certificate for a token, by OAuth's client-credentials grant", public, jsonType, (*api).grant)
-	r.response, r.accepts = reflect.TypeFor[grantedToken](), []string{"application/x-www-form-urlencoded"}
+	r.response, r.failure, r.accepts = reflect.TypeFor[grantedToken](), reflect.TypeFor[grantRefusal](), []string{"application/x-www-form-urlencoded"}
 	register(r)
 }
 

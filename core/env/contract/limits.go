@@ -13,6 +13,7 @@ import (
 // they ask that nothing happens early and little else, so that they pass on a busy machine.
 var limitPromises = []promise[wiring]{
 	{"OneConnectionTooManyIsClosed", oneConnectionTooManyIsClosed},
+	{"AnotherAddressSharesTheLimits", anotherAddressSharesTheLimits},
 	{"UnreleasedFramesAreBounded", unreleasedFramesAreBounded},
 	{"AMutedConnectionIsNotReadAndHoldsNoMemory", aMutedConnectionIsNotReadAndHoldsNoMemory},
 	{"FramesWaitTheirTurnForMemory", framesWaitTheirTurnForMemory},
@@ -61,6 +62,23 @@ func oneConnectionTooManyIsClosed(s *story, w wiring) {
 	require.NoError(s, first.awaitClosed())
 	v.connect()
 	require.False(s, second.closed)
+}
+
+func anotherAddressSharesTheLimits(s *story, w wiring) {
+	v := s.serve(w, tight())
+	holder := v.arrive(framed(plain, tightBytes*3/4, 1))
+	holder.awaitFrames(1)
+	var err error
+	v.listener, err = v.listener.Also("127.0.0.1:0", "outside")
+	require.NoError(s, err)
+	v.listener.Start()
+
+	waiting := v.arrive(framed(plain, tightBytes/2, 2))
+	require.Empty(s, waiting.frames)
+	holder.releases[0]()
+	waiting.awaitFrames(1)
+	require.Empty(s, holder.conn.Security().Profile)
+	require.EqualValues(s, "outside", waiting.conn.Security().Profile)
 }
 
 func unreleasedFramesAreBounded(s *story, w wiring) {

@@ -4,9 +4,11 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -86,6 +88,23 @@ func (c *connection) dial(ctx context.Context, options ...kgo.Opt) (*kgo.Client,
 		return nil, err
 	}
 	return kafkaclient.Dial(ctx, c.brokers, c.timeout.Duration, append(credentials.Options(), options...)...)
+}
+
+// watched are options for dial that pass each connection through watch, above any TLS.
+func (c *connection) watched(watch func(net.Conn) net.Conn) []kgo.Opt {
+	credentials, _ := c.login.Credentials() // dial reports the error.
+	plain := &net.Dialer{Timeout: c.timeout.Duration}
+	connect := plain.DialContext
+	if credentials.TLS != nil {
+		connect = (&tls.Dialer{NetDialer: plain, Config: credentials.TLS}).DialContext
+	}
+	return []kgo.Opt{kgo.DialTLSConfig(nil), kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := connect(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return watch(conn), nil
+	})}
 }
 
 // ask runs a few requests under one --timeout.

@@ -45,6 +45,9 @@ func announceBroker(out io.Writer, running *server.Server, config server.Config)
 	fmt.Fprintf(out, "A power cut can cost %s. With acks=all it costs nothing.\n", describeCap(config.MaxExposed))
 	fmt.Fprintf(out, "Memory budget: %s. Flush policy: %s.\n", units.Bytes(config.MemoryBytes).Rounded(), config.Flush)
 	fmt.Fprintf(out, "Kafka clients: %s\n", running.Address())
+	for _, l := range config.Listeners {
+		fmt.Fprintf(out, "Listener %s: %s\n", l.Name, l.Listen)
+	}
 }
 
 func announceTrial(out io.Writer, running []*server.Server, config server.Config) {

@@ -29,7 +29,7 @@ func (s *settings) addSecurityFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.TLS.Key, "tls-key", "", "PEM `FILE` of its key (default: that of --tls-cert)")
 	flags.StringVar(&c.TLS.ClientCA, "tls-client-ca", "", "PEM `FILE` of the authorities whose certificates log a client in")
 	flags.BoolVar(&c.TLS.RequireClientCert, "tls-require-client-cert", false, "refuse a client without such a certificate")
-	flags.StringSliceVar(&c.TLS.Plaintext, "plaintext", nil, "`PORT` that goes without TLS: kafka or admin")
+	flags.StringSliceVar(&c.TLS.Plaintext, "plaintext", nil, "`PORT` that goes without TLS: kafka, admin or the name of a --listener")
 	flags.StringSliceVar(&c.AdminHosts, "admin-host", nil, "another `NAME` by which the admin port is reached without TLS")
 	flags.StringVar(&c.SourceLogins, "source-logins", "", "TOML `FILE` that says how the archiver logs in at its sources")
 }
@@ -68,7 +68,11 @@ func describeAccess(c server.Config) string {
 		access = "by login and ACLs"
 	}
 	var encrypted []string
-	for _, port := range []string{server.KafkaPort, server.AdminPort} {
+	ports := []string{server.KafkaPort, server.AdminPort}
+	for _, l := range c.Listeners {
+		ports = append(ports, l.Name)
+	}
+	for _, port := range ports {
 		if c.TLS.Covers(port) {
 			encrypted = append(encrypted, port)
 		}

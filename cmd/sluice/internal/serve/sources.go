@@ -10,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/cmd/internal/program"
+	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/internal/textfile"
 )
 
@@ -76,7 +77,7 @@ func (v *fileValue) UnmarshalTOML(value any) error {
 
 func set(flag *pflag.Flag, values []string) error {
 	switch flag.Value.(type) {
-	case *cluster.Roles, *cluster.Masters: // These are lists with commas between.
+	case *cluster.Roles, *cluster.Masters, *core.Listeners: // These are lists with commas between.
 		values = []string{strings.Join(values, ",")}
 	}
 	if len(values) == 0 || len(values) > 1 && !isList(flag) {

@@ -24,9 +24,9 @@ const (
 // trialCluster turns one node's settings into those of a cluster on this machine, whose nodes share
 // the memory budget and take ports from the given ones up.
 func trialCluster(base server.Config) ([]server.Config, error) {
-	if len(base.Masters) > 0 || base.Advertise != "" || base.ClusterAdvertise != "" || base.Rejoin || base.Node != 1 ||
+	if len(base.Masters) > 0 || base.Advertise != "" || len(base.Listeners) > 0 || base.ClusterAdvertise != "" || base.Rejoin || base.Node != 1 ||
 		base.Roles != cluster.DefaultConfig().Roles {
-		return nil, errors.New("--try-cluster chooses the nodes' ids, roles and addresses: leave out --node-id, --roles, --masters, --rejoin and what advertises")
+		return nil, errors.New("--try-cluster chooses the nodes' ids, roles and addresses: leave out --node-id, --roles, --masters, --rejoin, --listener and what advertises")
 	}
 	if base.MemoryBytes /= trialNodes; base.MemoryBytes < memoryMin {
 		return nil, errors.New("--try-cluster shares --memory among three nodes: give at least 96MiB")

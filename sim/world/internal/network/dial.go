@@ -16,6 +16,7 @@ func (d driver) Dial(address string, service env.Service, limits env.Limits, don
 	}
 	n := d.network
 	c := &conn{listener: &listener{driver: d, service: service, limits: limits, open: 1}}
+	c.security.Profile = limits.Profile
 	// The first outcome stops the scope, which drops any other.
 	dialling := d.process.Child()
 	fail := func(cause error) {

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"slices"
@@ -31,6 +32,8 @@ type listener struct {
 	service env.Service
 	limits  env.Limits
 	started bool
+	// first is the listener that this is another address of, or nil. It holds the connections of both.
+	first *listener
 	// backlog holds the connections that came before Start, and open counts the trusted ones.
 	backlog []*conn
 	open    int
@@ -76,12 +79,22 @@ func (d driver) Listen(address string, service env.Service, limits env.Limits) (
 
 func (l *listener) Address() string { return l.address }
 
+func (l *listener) Also(address string, profile env.Profile) (env.Listener, error) {
+	limits := l.limits
+	limits.Profile = profile
+	other, err := l.Listen(address, l.service, limits)
+	if err == nil {
+		other.(*listener).first = cmp.Or(l.first, l)
+	}
+	return other, err
+}
+
 func (l *listener) bound() bool { return l.network.listeners[l.address] == l }
 
 func (l *listener) Start() {
 	if l.bound() {
 		l.started = true
-		l.drainBacklog(l.accept)
+		l.drainBacklog(cmp.Or(l.first, l).accept)
 	}
 }
 
@@ -103,12 +116,13 @@ func (l *listener) drainBacklog(handle func(*conn)) {
 }
 
 func (l *listener) enqueue(s *socket) {
-	c := &conn{listener: l, socket: s}
+	c := &conn{listener: cmp.Or(l.first, l), socket: s}
 	c.security = l.network.security[s.other.host]
+	c.security.Profile = l.limits.Profile
 	s.notify = c.pump
 	l.network.conns = append(l.network.conns, c)
 	if l.started {
-		l.accept(c)
+		c.listener.accept(c)
 	} else {
 		l.backlog = append(l.backlog, c)
 	}
