@@ -27,11 +27,12 @@ import (
 
 // Broker owns partitions and groups, and serves them to Kafka clients.
 type Broker struct {
-	env      env.Env
-	config   Config
-	self     meta.Broker
-	listener env.Listener
-	server   *kafka.Server
+	env    env.Env
+	config Config
+	self   meta.Broker
+	// listeners begins with that of Config.Listen.
+	listeners []env.Listener
+	server    *kafka.Server
 
 	master     Master
 	registered bool
@@ -60,19 +61,15 @@ func NewBroker(e env.Env, config Config, guard *Guard) (*Broker, error) {
 	b.server = kafka.NewServer(e, kafka.Config{Node: config.Node, Budget: memory.Split(config.MemoryBytes), Policies: config.Policies,
 		Lapsed:           func() time.Duration { return b.master.Lapsed() },
 		AutoCreateTopics: config.AutoCreateTopics, DefaultPartitions: config.DefaultPartitions, Authoriser: guard, Guard: guard})
-	var err error
-	if b.listener, err = e.Network.Listen(config.Listen, b.server, b.server.Limits()); err != nil {
-		return nil, err
-	}
-	if b.self, err = advertised(config.Node, cmp.Or(config.Advertise, b.listener.Address())); err != nil {
-		b.listener.Close()
+	if err := b.listen(); err != nil {
+		b.closeListeners()
 		return nil, err
 	}
 	return b, nil
 }
 
 // Address is the host and port that the broker is bound to.
-func (b *Broker) Address() string { return b.listener.Address() }
+func (b *Broker) Address() string { return b.listeners[0].Address() }
 
 // Start recovers the data directories, tells the master what was lost, and then serves. Home is
 // the directory for the groups' offsets, and remote may be nil. Stop is due even after an error.
@@ -102,7 +99,9 @@ func (b *Broker) Start(t *env.Task, master Master, home env.Disk, disks []env.Di
 	}
 	b.server.Start(master, b.partitions, b.views, b.groups)
 	b.server.StockProducerIDs()
-	b.listener.Start()
+	for _, l := range b.listeners {
+		l.Start()
+	}
 	return nil
 }
 
@@ -220,7 +219,7 @@ func (b *Broker) Leave(t *env.Task, deadline env.Instant) {
 // Stop answers the requests that are under way and syncs every store. After it, a restart finds
 // nothing to enter in the ledger, unless a store was fenced.
 func (b *Broker) Stop(t *env.Task) {
-	b.listener.Close()
+	b.closeListeners()
 	b.server.Quiesce()
 	if b.groups != nil {
 		b.groups.Stop()

@@ -24,6 +24,8 @@ type Config struct {
 	Listen string
 	// Advertise is the host and port that clients are told to use. Empty means those bound.
 	Advertise string
+	// Listeners are more ports for Kafka clients.
+	Listeners Listeners
 	// MemoryBytes is the budget that all buffers and caches draw on.
 	MemoryBytes int64
 
@@ -112,6 +114,9 @@ func (c Config) Check() error {
 		}
 	}
 	if err := c.Access.Check(); err != nil {
+		return err
+	}
+	if err := c.Listeners.check(); err != nil {
 		return err
 	}
 	_, err := c.Policies.Parse(c.Flush)

@@ -62,6 +62,8 @@ type Broker struct {
 	Roles Roles  `json:"roles,omitempty"`
 	Home  Home   `json:"home,omitempty"`
 	Session
+	// Listeners are what the clients of its other listeners are given.
+	Listeners []Listener `json:"listeners,omitempty"`
 
 	Presence Presence `json:"presence,omitempty"`
 	Mode     Mode     `json:"mode,omitempty"`
@@ -191,7 +193,7 @@ func (s *State) register(r Register, now Timestamp) {
 	if node == nil {
 		node = s.addBroker(id)
 	}
-	if node.Host, node.Port = r.Broker.Host, r.Broker.Port; node.Presence == Joining {
+	if node.Host, node.Port, node.Listeners = r.Broker.Host, r.Broker.Port, r.Broker.Listeners; node.Presence == Joining {
 		node.Presence = Up
 	}
 	for i, store := range r.Stores {

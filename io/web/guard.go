@@ -152,7 +152,7 @@ func advise(w http.ResponseWriter, r *http.Request, p problem) {
 	switch p.status {
 	case http.StatusUnauthorized:
 		// A browser would answer Basic with a dialog of its own, and remember it past a logout.
-		if r.Header.Get("Sec-Fetch-Mode") == "" {
+		if r.Header.Get("Sec-Fetch-Mode") == "" && r.Header.Get("X-Requested-With") == "" {
 			w.Header().Add("WWW-Authenticate", `Basic realm="Sluice", charset="UTF-8"`)
 		}
 		w.Header().Add("WWW-Authenticate", `Bearer realm="Sluice"`)

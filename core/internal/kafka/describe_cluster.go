@@ -21,7 +21,9 @@ func (s *Server) describeCluster(c *call, request *kmsg.DescribeClusterRequest) 
 	}
 	response.ClusterID, response.ControllerID = state.Cluster.String(), int32(s.config.Node)
 	for _, broker := range state.Serving(meta.BrokerRole) {
-		response.Brokers = append(response.Brokers, kmsg.DescribeClusterResponseBroker{NodeID: int32(broker.ID), Host: broker.Host, Port: broker.Port})
+		if at, found := c.addressOf(broker); found {
+			response.Brokers = append(response.Brokers, kmsg.DescribeClusterResponseBroker{NodeID: int32(broker.ID), Host: at.Host, Port: at.Port})
+		}
 	}
 	if request.IncludeClusterAuthorizedOperations {
 		response.ClusterAuthorizedOperations = s.clusterOperations(c)

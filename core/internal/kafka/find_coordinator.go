@@ -35,7 +35,8 @@ func (s *Server) coordinatorOf(c *call, kind int8, key string) kmsg.FindCoordina
 	answer := kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: -1, Port: -1}
 	broker, err := s.coordinatingBroker(c, kind, key)
 	if answer.ErrorCode, answer.ErrorMessage = explain(err); err == nil {
-		answer.NodeID, answer.Host, answer.Port = int32(broker.ID), broker.Host, broker.Port
+		at, _ := c.addressOf(broker)
+		answer.NodeID, answer.Host, answer.Port = int32(broker.ID), at.Host, at.Port
 	}
 	return answer
 }
@@ -58,6 +59,9 @@ func (s *Server) coordinatingBroker(c *call, kind int8, key string) (*meta.Broke
 	broker := state.Broker(node)
 	if !found || !broker.Serves(meta.BrokerRole) {
 		return nil, refuse(kerr.CoordinatorNotAvailable, "the group has no broker yet")
+	}
+	if !c.reaches(node) {
+		return nil, refuse(kerr.CoordinatorNotAvailable, "the group's broker lacks the listener that this client uses")
 	}
 	return broker, nil
 }

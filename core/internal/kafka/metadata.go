@@ -76,7 +76,9 @@ func (s *Server) clusterMetadata(c *call, request *kmsg.MetadataRequest) *kmsg.M
 	response := kmsg.NewPtrMetadataResponse()
 	response.ClusterID, response.ControllerID = new(state.Cluster.String()), int32(s.config.Node)
 	for _, broker := range state.Serving(meta.BrokerRole) {
-		response.Brokers = append(response.Brokers, kmsg.MetadataResponseBroker{NodeID: int32(broker.ID), Host: broker.Host, Port: broker.Port})
+		if at, found := c.addressOf(broker); found {
+			response.Brokers = append(response.Brokers, kmsg.MetadataResponseBroker{NodeID: int32(broker.ID), Host: at.Host, Port: at.Port})
+		}
 	}
 	if request.IncludeClusterAuthorizedOperations {
 		response.AuthorizedOperations = s.clusterOperations(c)
@@ -133,7 +135,7 @@ func (s *Server) topicMetadata(c *call, request *kmsg.MetadataRequest, topic *me
 			owner = []int32{int32(placement.Node)}
 		}
 		p := kmsg.MetadataResponseTopicPartition{Partition: int32(i), Leader: owner[0], LeaderEpoch: int32(placement.Current().Epoch), Replicas: owner, ISR: owner}
-		if !s.isServed(meta.Key{Topic: cmp.Or(topic.Base, topic.ID), Index: meta.Index(i)}, placement) {
+		if !s.isServed(meta.Key{Topic: cmp.Or(topic.Base, topic.ID), Index: meta.Index(i)}, placement) || !c.reaches(placement.Node) {
 			p.ErrorCode, p.Leader, p.ISR, p.OfflineReplicas = kerr.LeaderNotAvailable.Code, -1, nil, owner
 		}
 		answer.Partitions[i] = p

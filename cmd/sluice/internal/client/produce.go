@@ -116,7 +116,7 @@ func (p *producer) options(batchBytes int, refusals *refusals) []kgo.Opt {
 		kgo.MaxBufferedBytes(max(32*units.MiB, batchBytes)),
 		kgo.BrokerMaxWriteBytes(int32(max(8*units.MiB, batchBytes+units.MiB))))
 	if p.acks != kafkaclient.AcksNone {
-		options = append(options, kgo.Dialer(refusals.dial))
+		options = append(options, p.watched(refusals.overhear)...)
 	}
 	if p.maker.pinned {
 		options = append(options, kgo.RecordPartitioner(kgo.ManualPartitioner()))

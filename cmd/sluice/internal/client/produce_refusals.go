@@ -1,7 +1,6 @@
 package client
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"net"
@@ -54,13 +53,7 @@ func (r *refusals) hear(response *kmsg.ProduceResponse) {
 	r.last = refusal
 }
 
-func (r *refusals) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, network, address)
-	if err != nil {
-		return nil, err
-	}
-	return &overheard{Conn: conn, refusals: r}, nil
-}
+func (r *refusals) overhear(conn net.Conn) net.Conn { return &overheard{Conn: conn, refusals: r} }
 
 // overheard is a connection that passes on what it carries, unchanged.
 type overheard struct {
