@@ -72,6 +72,20 @@ type not struct{ inner condition }
 func (c not) test(r *Record) truth     { return -c.inner.test(r) }
 func (not) mayHold(batch.Summary) bool { return true }
 
+type choice struct{ asked, then, otherwise condition }
+
+func (c choice) test(r *Record) truth {
+	switch c.asked.test(r) {
+	case yes:
+		return c.then.test(r)
+	case no:
+		return c.otherwise.test(r)
+	}
+	return unknown
+}
+
+func (choice) mayHold(batch.Summary) bool { return true }
+
 type present struct{ operand }
 
 func (c present) test(r *Record) truth     { return truthOf(c.of(r) != nil) }
@@ -102,6 +116,18 @@ func (c *among) test(r *Record) truth {
 
 func (c *among) mayHold(s batch.Summary) bool {
 	return c.key || slices.ContainsFunc(c.probes, s.MayHold)
+}
+
+func probesIn(c condition) int {
+	switch c := c.(type) {
+	case both:
+		return probesIn(c.left) + probesIn(c.right)
+	case either:
+		return probesIn(c.left) + probesIn(c.right)
+	case *among:
+		return len(c.probes)
+	}
+	return 0
 }
 
 var relations = map[string]func(value, constant []byte) bool{
@@ -137,7 +163,14 @@ type program struct {
 
 type input struct {
 	operand
+	// optional means that the filter says what holds if it is lacking.
 	optional bool
+	// standsFor is what comes before it in a ?? b. It is needed only if those are all lacking.
+	standsFor []operand
+}
+
+func (in input) isNeeded(r *Record) bool {
+	return !in.optional && !slices.ContainsFunc(in.standsFor, func(o operand) bool { return o.of(r) != nil })
 }
 
 func (c *program) test(r *Record) truth {
@@ -145,7 +178,7 @@ func (c *program) test(r *Record) truth {
 	given := struct{ Key, Headers any }{Headers: headers}
 	for _, in := range c.inputs {
 		switch value := in.of(r); {
-		case value == nil && !in.optional:
+		case value == nil && in.isNeeded(r):
 			return unknown
 		case value == nil:
 		case in.key:

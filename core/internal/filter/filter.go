@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -33,7 +34,11 @@ import (
 const BytesMax = 16 * units.KiB
 
 // Filter does not change, and may be used from many threads.
-type Filter struct{ root condition }
+type Filter struct {
+	root      condition
+	probes    int
+	selective bool
+}
 
 // Record is what a filter sees of one.
 type Record struct {
@@ -53,13 +58,15 @@ func Compile(text string) (*Filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Filter{root}, nil
+	return &Filter{root, probesIn(root), !root.mayHold(batch.Nothing)}, nil
 }
 
 func compile(text string) (condition, error) {
 	switch {
 	case len(text) > BytesMax:
 		return nil, faultAt(utf8.RuneCountInString(text[:BytesMax]), "the filter is longer than %s", units.Bytes(BytesMax))
+	case !utf8.ValidString(text):
+		return nil, faultAt(slices.Index([]rune(text), utf8.RuneError), "the filter is not UTF-8")
 	case strings.TrimSpace(text) == "":
 		return nil, faultAt(0, `the filter is empty: write a condition such as headers.stream == "ads"`)
 	}
@@ -68,9 +75,8 @@ func compile(text string) (condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	var limits vetting
-	if ast.Walk(&tree.Node, &limits); limits.finish() != nil {
-		return nil, limits.err
+	if err := vet(tree.Node); err != nil {
+		return nil, err
 	}
 	if _, err := new(checker.Checker).PatchAndCheck(tree, config); err != nil {
 		return nil, err
@@ -95,7 +101,10 @@ func (f *Filter) Matches(r *Record) bool { return f.root.test(r) == yes }
 func (f *Filter) MayMatch(s batch.Summary) bool { return f.root.mayHold(s) }
 
 // Selective reports whether any summary can rule out a match.
-func (f *Filter) Selective() bool { return !f.MayMatch(batch.Nothing) }
+func (f *Filter) Selective() bool { return f.selective }
+
+// Probes is the most values that MayMatch asks a summary about.
+func (f *Filter) Probes() int { return f.probes }
 
 // header gives nil if the record lacks it.
 func (r *Record) header(name string) (value []byte) {

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -28,6 +29,11 @@ func (x translator) condition(node ast.Node) (condition, error) {
 	case *ast.UnaryNode:
 		inner, err := x.condition(node.Node)
 		return not{inner}, err
+	case *ast.ConditionalNode:
+		asked, askedErr := x.condition(node.Cond)
+		then, thenErr := x.condition(node.Exp1)
+		otherwise, err := x.condition(node.Exp2)
+		return choice{asked, then, otherwise}, cmp.Or(askedErr, thenErr, err)
 	case *ast.BinaryNode:
 		if slices.Contains([]string{"&&", "and", "||", "or"}, node.Operator) {
 			return x.junction(node)
@@ -110,7 +116,7 @@ func membership(subject operand, items []ast.Node) condition {
 }
 
 func (x translator) program(node ast.Node) (condition, error) {
-	uses := &operands{optional: map[ast.Node]bool{}}
+	uses := &operands{optional: map[ast.Node]bool{}, standsFor: map[ast.Node][]operand{}}
 	if ast.Walk(&node, uses); uses.err != nil {
 		return nil, uses.err
 	}
@@ -120,7 +126,7 @@ func (x translator) program(node ast.Node) (condition, error) {
 	}
 	test := &program{compiled: compiled}
 	for _, mention := range uses.mentions {
-		test.inputs = append(test.inputs, input{mention.operand, uses.optional[mention.node]})
+		test.inputs = append(test.inputs, input{mention.operand, uses.optional[mention.node], uses.standsFor[mention.node]})
 	}
 	return test, nil
 }
@@ -129,8 +135,9 @@ func (x translator) program(node ast.Node) (condition, error) {
 type operands struct {
 	mentions []mention
 	// optional has the mentions that may be lacking, because the filter says what then.
-	optional map[ast.Node]bool
-	err      error
+	optional  map[ast.Node]bool
+	standsFor map[ast.Node][]operand
+	err       error
 }
 
 type mention struct {
@@ -139,6 +146,9 @@ type mention struct {
 }
 
 func (o *operands) Visit(at *ast.Node) {
+	if chain, is := (*at).(*ast.ChainNode); is {
+		o.mentions = slices.DeleteFunc(o.mentions, func(inner mention) bool { return inner.node == chain.Node })
+	}
 	if subject, is := operandOf(*at); is {
 		o.mentions = append(o.mentions, mention{subject, *at})
 	}
@@ -152,7 +162,10 @@ func (o *operands) Visit(at *ast.Node) {
 	_, leftNil := node.Left.(*ast.NilNode)
 	_, rightNil := node.Right.(*ast.NilNode)
 	switch {
-	case node.Operator == "??" || rightNil:
+	case node.Operator == "??":
+		o.excuse(node.Left)
+		o.standsFor[node.Right] = alternatives(node.Left)
+	case rightNil:
 		o.excuse(node.Left)
 	case leftNil:
 		o.excuse(node.Right)
@@ -161,14 +174,20 @@ func (o *operands) Visit(at *ast.Node) {
 	}
 }
 
+// alternatives lists the operands of a ?? b ?? c.
+func alternatives(node ast.Node) []operand {
+	if subject, is := operandOf(node); is {
+		return []operand{subject}
+	}
+	if pair, is := node.(*ast.BinaryNode); is && pair.Operator == "??" {
+		return append(alternatives(pair.Left), alternatives(pair.Right)...)
+	}
+	return nil
+}
+
 func (o *operands) excuse(node ast.Node) {
-	switch node := node.(type) {
-	case *ast.ChainNode:
-		o.excuse(node.Node)
-	case *ast.BinaryNode:
-		if node.Operator == "??" {
-			o.excuse(node.Right)
-		}
+	if pair, is := node.(*ast.BinaryNode); is && pair.Operator == "??" {
+		o.excuse(pair.Right)
 	}
 	o.optional[node] = true
 }

@@ -23,64 +23,90 @@ var (
 		"matches", "??", "+", "-", "*", "/", "%"}
 )
 
-// vetting finds the first thing in a filter that is not let in. It sees a node after its children.
-type vetting struct {
-	operations, instructions int
-	// loose lists the mentions of headers that have yet to turn out to name one.
-	loose []ast.Node
-	err   error
-}
+// vet finds the first thing in a filter that is not let in. It does not use ast.Walk, which cannot
+// stop: the parser puts one node in two places for a < b < c and a ?: b, so nesting doubles a walk.
+func vet(root ast.Node) error { return new(vetting).walk(root) }
 
-func (v *vetting) Visit(node *ast.Node) {
-	if v.err == nil {
-		v.err = v.vet(*node)
-	}
-}
+type vetting struct{ operations, instructions int }
 
-func (v *vetting) finish() error {
-	if v.err == nil && len(v.loose) > 0 {
-		v.err = faultIn(v.loose[0], `name a header, as in headers.stream, headers["x-id"] or "stream" in headers`)
-	}
-	return v.err
-}
-
-func (v *vetting) vet(node ast.Node) error {
-	if isConstant(node) {
+func (v *vetting) walk(node ast.Node) error {
+	if node == nil || isConstant(node) {
 		return nil
 	}
-	if v.operations++; v.operations > operationsMax {
+	children, err := v.open(node)
+	for i := 0; i < len(children) && err == nil; i++ {
+		err = v.walk(children[i])
+	}
+	if v.operations++; v.operations > operationsMax && err == nil {
 		return faultIn(node, "the filter has more than %d operations: put alternatives in a set, with in", operationsMax)
 	}
+	return err
+}
+
+// open checks the node itself, and gives those of its children that are yet to be checked.
+func (v *vetting) open(node ast.Node) ([]ast.Node, error) {
 	switch node := node.(type) {
-	case *ast.UnaryNode, *ast.ConditionalNode, *ast.SliceNode, *ast.ChainNode:
+	case *ast.UnaryNode:
+		return []ast.Node{node.Node}, nil
+	case *ast.ChainNode:
+		return []ast.Node{node.Node}, nil
+	case *ast.ConditionalNode:
+		return []ast.Node{node.Cond, node.Exp1, node.Exp2}, nil
+	case *ast.SliceNode:
+		return []ast.Node{node.Node, node.From, node.To}, nil
 	case *ast.IdentifierNode:
-		if node.Value != "key" && node.Value != "headers" {
-			return faultIn(node, "%.80q is not known: a filter sees key and headers, and text goes in quotes", node.Value)
-		}
-		if node.Value == "headers" {
-			v.loose = append(v.loose, node)
-		}
+		return nil, vetVariable(node)
 	case *ast.MemberNode:
-		if _, named := headerName(node); !named {
-			return faultIn(node, "only a header can be looked up, and only by a constant name")
+		if _, named := headerName(node); named {
+			return nil, nil
 		}
-		v.settle(node.Node)
+		if variable, is := node.Node.(*ast.IdentifierNode); is && variable.Value != "headers" && variable.Value != "key" {
+			return nil, vetVariable(variable)
+		}
+		return nil, faultIn(node, "only a header can be looked up, and only by a constant name")
 	case *ast.ArrayNode:
 		if at := slices.IndexFunc(node.Nodes, func(item ast.Node) bool { return !isConstant(item) }); at >= 0 {
-			return faultIn(node.Nodes[at], "a set holds only constants")
+			return nil, faultIn(node.Nodes[at], "a set holds only constants, and text goes in quotes")
 		}
+		return nil, nil
 	case *ast.BuiltinNode:
-		return vetFunction(node)
+		return node.Arguments, vetFunction(node)
+	case *ast.CallNode:
+		if variable, is := node.Callee.(*ast.IdentifierNode); is {
+			return nil, unknownFunction(variable, variable.Value)
+		}
+		if err := v.walk(methodOwner(node.Callee)); err != nil {
+			return nil, err
+		}
+		return nil, faultIn(node.Callee, "a filter has no methods: write lower(key), not key.lower()")
 	case *ast.BinaryNode:
-		return v.vetOperator(node)
-	default:
-		return faultIn(node, "a filter cannot have loops, variables, maps, bytes or calls of its own")
+		if _, asks := presenceName(node); asks {
+			return nil, nil
+		}
+		return []ast.Node{node.Left, node.Right}, v.vetOperator(node)
+	}
+	return nil, faultIn(node, "a filter cannot have loops, variables, maps or bytes")
+}
+
+func methodOwner(callee ast.Node) ast.Node {
+	if member, is := callee.(*ast.MemberNode); is {
+		return member.Node
 	}
 	return nil
 }
 
-func (v *vetting) settle(mention ast.Node) {
-	v.loose = slices.DeleteFunc(v.loose, func(other ast.Node) bool { return other == mention })
+func vetVariable(node *ast.IdentifierNode) error {
+	switch node.Value {
+	case "key":
+		return nil
+	case "headers":
+		return faultIn(node, `name a header, as in headers.stream, headers["x-id"] or "stream" in headers`)
+	}
+	return faultIn(node, "%.80q is not known: a filter sees key and headers, and text goes in quotes", node.Value)
+}
+
+func unknownFunction(node ast.Node, name string) error {
+	return faultIn(node, "a filter cannot use %.80s, only %s", name, strings.Join(functions, ", "))
 }
 
 func vetFunction(node *ast.BuiltinNode) error {
@@ -88,7 +114,7 @@ func vetFunction(node *ast.BuiltinNode) error {
 	case slices.Contains(changing, node.Name):
 		return faultIn(node, "%s is not deterministic: a record must match, or not, for good", node.Name)
 	case !slices.Contains(functions, node.Name):
-		return faultIn(node, "a filter cannot use %s, only %s", node.Name, strings.Join(functions, ", "))
+		return unknownFunction(node, node.Name)
 	case node.Name == "trim" && len(node.Arguments) > 1 && !isConstant(node.Arguments[1]):
 		return faultIn(node.Arguments[1], "what is trimmed must be a constant")
 	}
@@ -101,9 +127,6 @@ func (v *vetting) vetOperator(node *ast.BinaryNode) error {
 		return faultIn(node, "a filter cannot use %s", node.Operator)
 	case node.Operator == "matches":
 		return v.vetPattern(node.Right)
-	}
-	if _, asks := presenceName(node); asks {
-		v.settle(node.Right)
 	}
 	return nil
 }

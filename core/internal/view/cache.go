@@ -42,6 +42,9 @@ func newCache(memoryBytes int64) cache {
 // chunkBytes leaves room for the readers of a few dozen partitions to be at different chunks.
 func (c *cache) chunkBytes() int { return int(min(units.MiB, max(units.KiB, c.limit/64))) }
 
+// partBytes is how much of an outsize batch is kept each time that it is inflated.
+func (c *cache) partBytes() int { return int(max(1, c.limit/4)) }
+
 func (c *cache) place(key meta.Key, offset meta.Offset) ([]*cached, int) {
 	all := c.byKey[key]
 	return all, sort.Search(len(all), func(i int) bool { return all[i].end > offset })

@@ -29,6 +29,7 @@ type output struct {
 
 func (o *output) prepare() bool {
 	o.room, o.greedy = o.reply.Room(o.limit)
+	o.greedy = o.greedy || o.reply.Allows(0, o.room+1, o.limit) // The first of a flow rule's share may exceed that.
 	return o.greedy && o.count == 0 || o.room > len(o.data)+batch.HeaderBytes
 }
 

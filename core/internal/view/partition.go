@@ -10,20 +10,20 @@ import (
 	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
-	"github.com/sluice/sluice/internal/units"
 )
 
 const (
 	// levelPoll is how often a reader that waits for records to reach the view's visibility looks again.
 	levelPoll = 10 * time.Millisecond
-	// enoughBytes of matches are worth a reply, however little was looked through for them.
-	enoughBytes = 64 * units.KiB
+	// queuedMax is how long a read waits to begin, before it lets its fetch be answered without it.
+	queuedMax = 2 * time.Second
 )
 
 var (
 	markPassed       = cover.New("view: retention passes a reader that misses no known match")
 	markMatchExpired = cover.New("view: a reader's next match has expired")
 	markUnfinished   = cover.New("view: a read ends with no match and more to look through")
+	markPutOff       = cover.New("view: a read is put off by a crowd")
 	markWithheld     = cover.New("view: records wait for the view's visibility")
 )
 
@@ -36,6 +36,8 @@ type Partition struct {
 	barren barren
 	// shown is the furthest that End has been.
 	shown meta.Offset
+	// readBytes is about how much of the base inflates to a chunk, or zero before the first load.
+	readBytes int
 
 	watcher  source.Watcher
 	watchers source.Watchers
@@ -92,51 +94,75 @@ func (p *Partition) Read(offset meta.Offset, limit int, reply *source.Reply, don
 		done(p.records(nil, from), err)
 		return
 	}
-	p.set.env.Tasks.Go(func(t *env.Task) {
-		out := &output{reply: reply, limit: limit}
-		s := &scan{Partition: p, t: t, reply: reply, at: from, stop: p.End(), gatherer: out}
-		goOn := true
-		for goOn && err == nil && !s.finished() && !s.hasDoneEnough(len(out.data)) {
-			goOn, err = s.step()
-		}
-		if out.count == 0 && goOn && err == nil && !s.finished() {
-			markUnfinished.Hit()
-			p.nudge(0)
-		}
-		if out.count == 0 {
-			done(p.records(nil, s.at), err)
-			return
-		}
-		if !out.isStillKept(p.Placement()) {
-			p.nudge(0)
-		} else if batches := out.deliver(); batches != nil {
-			done(p.records(batches, s.at), nil)
-			return
-		}
-		done(p.records(nil, from), nil)
+	gate, late := &p.set.reads, p.set.env.Clock.Now().Add(queuedMax)
+	if from < p.Placement().Tier.Local {
+		gate = &p.set.coldReads
+	}
+	gate.admit(p.due(from), func() {
+		p.set.env.Tasks.Go(func(t *env.Task) {
+			var batches []byte
+			if p.set.env.Clock.Now() < late {
+				batches, from, err = p.gather(t, from, &output{reply: reply, limit: limit})
+			} else {
+				markPutOff.Hit()
+				p.nudge(0)
+			}
+			gate.leave()
+			done(p.records(batches, from), err)
+		})
 	})
 }
 
-func (s *scan) hasDoneEnough(matchedBytes int) bool {
-	if matchedBytes > 0 {
-		return matchedBytes >= enoughBytes || s.cost >= s.set.chunks.chunkBytes()/2
+// gather gives the next matches, and the offset at which to look for more.
+func (p *Partition) gather(t *env.Task, from meta.Offset, out *output) (batches []byte, next meta.Offset, err error) {
+	s := &scan{Partition: p, t: t, reply: out.reply, at: from, stop: p.End(), gatherer: out}
+	goOn := true
+	for goOn && err == nil && !s.finished() && !s.hasDoneEnough(len(out.data)) {
+		goOn, err = s.step()
 	}
-	return s.cost >= 2*s.set.chunks.chunkBytes()
+	switch {
+	case out.count == 0:
+		if goOn && err == nil && !s.finished() {
+			markUnfinished.Hit()
+			p.nudge(0)
+		}
+		return nil, s.at, err
+	case !out.isStillKept(p.Placement()):
+		p.nudge(0)
+		return nil, from, nil
+	}
+	if batches = out.deliver(); batches == nil {
+		return nil, from, nil
+	}
+	return batches, s.at, nil
+}
+
+func (s *scan) hasDoneEnough(matchedBytes int) bool {
+	size := s.set.chunks.chunkBytes()
+	if matchedBytes > 0 {
+		return matchedBytes >= size/8 || s.cost >= size/2
+	}
+	return s.cost >= 2*size
 }
 
 // resume gives where a consumer's read has to begin. One that reads a sparse view stays behind its
 // last match for long, and would skip records if it were told that retention had passed it.
 func (p *Partition) resume(offset meta.Offset) (meta.Offset, error) {
-	start := p.Placement().Start
-	if p.barren.forgetBelow(start); offset >= 0 && offset < start {
-		if offset < p.barren.expired {
-			markMatchExpired.Hit()
-			return 0, source.ErrOutOfRange
-		}
+	if p.hasExpired(offset) {
+		markMatchExpired.Hit()
+		return 0, source.ErrOutOfRange
+	}
+	if start := p.Placement().Start; offset < start {
 		markPassed.Hit()
 		offset = start
 	}
 	return p.skipKnown(offset), p.base.CheckRead(offset)
+}
+
+// hasExpired reports whether an offset is negative, or a match from there on is known to be gone.
+func (p *Partition) hasExpired(offset meta.Offset) bool {
+	p.barren.forgetBelow(p.Placement().Start)
+	return offset < p.barren.expired
 }
 
 // skipKnown passes over the offsets that are gone, or known to hold no match.

@@ -1,9 +1,12 @@
 package view
 
 import (
+	"cmp"
+	"errors"
 	"time"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/core/internal/partition"
 	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/cover"
@@ -13,13 +16,17 @@ import (
 const (
 	// stepsPerChunk is how many steps count as much as a chunk, however little they look at.
 	stepsPerChunk = 128
+	// A look at a summary, and each value that it is asked about, count as that many bytes.
+	summaryCost, probeCost = 8, 2
 	// yieldMax is how long a reader near the end of a partition lets those at its start go first.
 	yieldMax = 500 * time.Millisecond
 )
 
 var (
-	markShared  = cover.New("view: a chunk is found inflated")
-	markAwaited = cover.New("view: a reader waits for another's load")
+	markShared   = cover.New("view: a chunk is found inflated")
+	markInflated = cover.New("view: a chunk is inflated")
+	markOutsize  = cover.New("view: an outsize batch is inflated alone")
+	markAwaited  = cover.New("view: a reader waits for another's load")
 )
 
 // gatherer is what a scan does with its matches.
@@ -57,10 +64,7 @@ func (s *scan) step() (goOn bool, err error) {
 	if s.set.chunks.at(s.base.Key, s.at) != nil {
 		return s.siftCached(), nil
 	}
-	survey := partition.Survey{Next: s.at}
-	if f := s.view.filter; f.Selective() {
-		survey = s.base.Survey(s.t, s.at, s.set.chunks.chunkBytes(), f.MayMatch)
-	}
+	survey := s.survey()
 	if survey.Next > s.at {
 		s.advance(stretch{from: s.at, to: min(survey.Next, s.stop)})
 		return true, nil
@@ -73,6 +77,22 @@ func (s *scan) step() (goOn bool, err error) {
 	return s.load(survey)
 }
 
+// survey runs on the loop, so it wants every batch once the summaries have cost as much as a chunk.
+func (s *scan) survey() partition.Survey {
+	f, size := s.view.filter, s.set.chunks.chunkBytes()
+	if !f.Selective() {
+		return partition.Survey{Next: s.at}
+	}
+	costMax := s.cost + size
+	return s.base.Survey(s.t, s.at, cmp.Or(s.readBytes, size), func(summary batch.Summary) bool {
+		if s.cost >= costMax {
+			return true
+		}
+		s.cost += summaryCost + probeCost*f.Probes()
+		return f.MayMatch(summary)
+	})
+}
+
 func (s *scan) advance(passed stretch) {
 	if passed.afterMatch || passed.to > passed.from {
 		s.barren.add(passed)
@@ -82,10 +102,10 @@ func (s *scan) advance(passed stretch) {
 
 // due orders the work of a busy broker so that readers which are further behind catch up with the
 // others, and then share their chunks. One that keeps up with the producers never yields.
-func (s *scan) due() env.Instant {
+func (p *Partition) due(at meta.Offset) env.Instant {
 	const near = 16
-	now, start, end := s.set.env.Clock.Now(), s.Placement().Start, s.End()
-	kept, left := s.Placement().KeptIn(start, end), s.Placement().KeptIn(s.at, end)
+	now, start, end := p.set.env.Clock.Now(), p.Placement().Start, p.End()
+	kept, left := p.Placement().KeptIn(start, end), p.Placement().KeptIn(max(at, start), end)
 	if left <= max(kept/1024, near) {
 		return now
 	}
@@ -93,7 +113,7 @@ func (s *scan) due() env.Instant {
 }
 
 func (s *scan) siftCached() (goOn bool) {
-	s.set.sifts.enter(s.t, s.due())
+	s.set.sifts.enter(s.t, s.due(s.at))
 	defer s.set.sifts.leave()
 	c := s.set.chunks.at(s.base.Key, s.at)
 	if !s.gatherer.prepare() || c == nil {
@@ -106,7 +126,7 @@ func (s *scan) siftCached() (goOn bool) {
 func (s *scan) load(survey partition.Survey) (goOn bool, err error) {
 	chunks, key := &s.set.chunks, s.base.Key
 	defer chunks.announce(s.set.env.Clock, place{key, s.at})()
-	s.set.loads.enter(s.t, s.due())
+	s.set.loads.enter(s.t, s.due(s.at))
 	defer s.set.loads.leave()
 	if chunks.at(key, s.at) != nil || s.skipKnown(s.at) != s.at {
 		return true, nil
@@ -114,7 +134,7 @@ func (s *scan) load(survey partition.Survey) (goOn bool, err error) {
 	if !s.gatherer.prepare() {
 		return false, nil
 	}
-	limit := chunks.chunkBytes()
+	limit := cmp.Or(s.readBytes, chunks.chunkBytes())
 	if survey.Bytes > 0 {
 		limit = min(limit, survey.Bytes)
 	}
@@ -128,14 +148,35 @@ func (s *scan) load(survey partition.Survey) (goOn bool, err error) {
 	if read.Bytes == 0 {
 		return false, err
 	}
-	tools, stop, size := s.set.takeInflater(), chunks.nextAfter(key, s.at), chunks.chunkBytes()
+	return s.inflate(read.Parts)
+}
+
+// inflate makes a chunk of the batches, and sifts it on the same visit to a worker.
+func (s *scan) inflate(batches [][]byte) (goOn bool, err error) {
+	chunks, key, from, tools := &s.set.chunks, s.base.Key, s.at, s.set.takeInflater()
+	defer func() { s.set.inflaters = append(s.set.inflaters, tools) }()
+	stop, size := chunks.nextAfter(key, from), chunks.chunkBytes()
 	var c *chunk
 	goOn = s.sift(func() *chunk {
-		c, err = tools.inflate(key, read.Parts, stop, size)
+		c, err = tools.inflate(key, batches, stop, size)
 		return c
 	})
-	if s.set.inflaters = append(s.set.inflaters, tools); err != nil {
+	if errors.Is(err, errOutsize) {
+		markOutsize.Hit()
+		s.set.outsize.enter(s.t, s.due(from))
+		defer s.set.outsize.leave()
+		size := chunks.partBytes()
+		goOn = s.sift(func() *chunk {
+			c, err = tools.inflatePart(key, batches[0], from, size)
+			return c
+		})
+	}
+	if err != nil {
 		return false, err
+	}
+	markInflated.Hit()
+	if c.storedBytes > 0 {
+		s.readBytes = max(1, min(size, size*c.storedBytes/c.plainBytes()))
 	}
 	chunks.add(c)
 	return goOn, nil

@@ -24,6 +24,8 @@ const (
 	forgetAfter = time.Minute
 	// loadsMax bounds the chunks that are being read and inflated, and siftsMax those that are only filtered.
 	loadsMax, siftsMax = 4, 2
+	// readsMax bounds the reads that have begun, each of which has a task and may hold some matches.
+	readsMax = 64
 )
 
 // Set is the views that are being read on one broker.
@@ -35,8 +37,12 @@ type Set struct {
 	byID  map[meta.TopicID]*view
 	views []*view
 
-	chunks       cache
-	loads, sifts turnstile
+	chunks cache
+	// Reads in the tier have places of their own, since they may wait long for its catalog.
+	reads, coldReads turnstile
+	loads, sifts     turnstile
+	// outsize admits one batch at a time of those that may take more than the set's memory.
+	outsize turnstile
 	// inflaters holds those that no load is using.
 	inflaters []*inflater
 }
@@ -51,8 +57,9 @@ type view struct {
 
 // NewSet returns a set whose chunks take up to memoryBytes.
 func NewSet(e env.Env, master meta.Master, partitions *partition.Set, memoryBytes int64) *Set {
+	places := func(count int) turnstile { return turnstile{clock: e.Clock, free: count} }
 	s := &Set{env: e, master: master, partitions: partitions, byID: map[meta.TopicID]*view{}, chunks: newCache(memoryBytes),
-		loads: turnstile{clock: e.Clock, free: loadsMax}, sifts: turnstile{clock: e.Clock, free: siftsMax}}
+		reads: places(readsMax), coldReads: places(readsMax), loads: places(loadsMax), sifts: places(siftsMax), outsize: places(1)}
 	master.Subscribe(s.changed)
 	return s
 }
@@ -78,6 +85,16 @@ func (s *Set) Get(record *meta.Topic, index meta.Index) (source.Source, error) {
 	}
 	v.partitions[index].attach(base)
 	return v.partitions[index], nil
+}
+
+// Resumable moves a committed offset that retention has passed to the start, as a read would, unless
+// a match is known to have expired. sarama would take it for out of range, and lag would not reach zero.
+func (s *Set) Resumable(record *meta.Topic, index meta.Index, offset meta.Offset) meta.Offset {
+	start := record.Partition(index).Start
+	if v := s.byID[record.ID]; v != nil && int(index) < len(v.partitions) && v.partitions[index] != nil && v.partitions[index].hasExpired(offset) {
+		return offset
+	}
+	return max(offset, start)
 }
 
 func (s *Set) viewOf(record *meta.Topic) (*view, error) {
