@@ -158,10 +158,23 @@ func (r *reading) survey(ctx context.Context) error {
 	}
 	if err == nil {
 		partition, window := r.progress.waitingFor()
+		if r.isView(ctx, partition.topic) {
+			r.advanced = time.Now() // Its next match may be any distance away, and the broker is answering.
+			return nil
+		}
 		err = fmt.Errorf("%s ends at offset %d, but nothing from offset %d on came within %s (--timeout)",
 			partition, window.end, window.next, patience)
 	}
 	return fmt.Errorf("stopped before the end, after %s: %w", terminal.Count(int64(r.printed), "record"), err)
+}
+
+func (r *reading) isView(ctx context.Context, topic string) bool {
+	var views viewList
+	err := r.ask(ctx, func(ctx context.Context) (err error) {
+		views, err = viewsAmong(ctx, r.admin, []string{topic})
+		return err
+	})
+	return err == nil && len(views) > 0
 }
 
 func (r *reading) refresh(ctx context.Context) error {
