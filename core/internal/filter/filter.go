@@ -38,6 +38,7 @@ type Filter struct {
 	root      condition
 	probes    int
 	selective bool
+	needs     []Marks
 }
 
 // Record is what a filter sees of one.
@@ -58,7 +59,7 @@ func Compile(text string) (*Filter, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Filter{root, probesIn(root), !root.mayHold(batch.Nothing)}, nil
+	return &Filter{root, probesIn(root), !root.mayHold(batch.Nothing), needsOf(root)}, nil
 }
 
 func compile(text string) (condition, error) {

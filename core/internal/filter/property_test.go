@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sluice/sluice/core/internal/batch"
+	"github.com/sluice/sluice/core/internal/filter"
 	"github.com/sluice/sluice/core/internal/filter/filtertest"
 	"github.com/sluice/sluice/internal/kafkawire"
 )
@@ -25,6 +26,7 @@ func TestAFilterMeansWhatAClientWouldWrite(t *testing.T) {
 		f, opposite := compile(t, drawn.Text), compile(t, "!("+drawn.Text+")")
 		for _, r := range rapid.SliceOfN(filtertest.Records, 20, 20).Draw(t, "records") {
 			require.Equal(t, drawn.Is(r, true), f.Matches(seen(r)), "%+v", r)
+			require.False(t, drawn.Is(r, true) && f.Skip([]filter.Marks{seen(r).Marks()}) > 0, "its marks rule out %+v", r)
 			require.Equal(t, drawn.Is(r, false), opposite.Matches(seen(r)), "%+v", r)
 		}
 	})

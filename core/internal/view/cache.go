@@ -42,6 +42,17 @@ func newCache(memoryBytes int64) cache {
 // chunkBytes leaves room for the readers of a few dozen partitions to be at different chunks.
 func (c *cache) chunkBytes() int { return int(min(units.MiB, max(units.KiB, c.limit/64))) }
 
+// strideBytes is how far a read goes for more matches. A longer stride saves fetches, but the
+// readers of all partitions share chunks only if a few strides of each fit in the cache. Those
+// in front take shorter ones, so that the others catch up with them.
+func (c *cache) strideBytes(key meta.Key, offset meta.Offset) int {
+	stride := int(c.limit) / max(8, 3*len(c.byKey))
+	if all, at := c.place(key, offset); at == len(all) {
+		stride /= 3
+	}
+	return max(c.chunkBytes()/2, stride)
+}
+
 // partBytes is how much of an outsize batch is kept each time that it is inflated.
 func (c *cache) partBytes() int { return int(max(1, c.limit/4)) }
 
@@ -57,6 +68,16 @@ func (c *cache) at(key meta.Key, offset meta.Offset) *chunk {
 	}
 	c.order.MoveToFront(all[at].use)
 	return all[at].chunk
+}
+
+// run gives the chunks that follow one another from an offset on, up to about bytesMax.
+func (c *cache) run(key meta.Key, offset meta.Offset, bytesMax int) (run []*chunk) {
+	for next := c.at(key, offset); next != nil; next = c.at(key, next.to) {
+		if run, bytesMax = append(run, next), bytesMax-next.plainBytes(); bytesMax <= 0 {
+			break
+		}
+	}
+	return run
 }
 
 // nextAfter is where the first chunk beyond offset begins.

@@ -8,13 +8,14 @@ import (
 )
 
 // recordBytes is what a record takes in a chunk, beside its own bytes.
-const recordBytes = 48
+const recordBytes = 56
 
 // chunk is the records of some consecutive batches, inflated. It does not change once it is made.
 type chunk struct {
 	key      meta.Key
 	from, to meta.Offset
 	records  []record
+	marks    []filter.Marks
 	data     []byte
 	// labels has each record's key and headers again, close together, since every view reads
 	// those and few read the rest.
@@ -42,22 +43,32 @@ func (c *chunk) bytes() int64 {
 
 func (c *chunk) plainBytes() int { return len(c.data) + len(c.records)*recordBytes }
 
+func (c *chunk) labelsOf(r *record) filter.Record {
+	seen := filter.Record{Headers: c.labels[r.headers.from:r.headers.to]}
+	if !r.nullKey {
+		seen.Key = c.labels[r.key.from:r.key.to]
+	}
+	return seen
+}
+
 // each visits the matches from one offset up to another, until visit returns false. It gives
 // about how many bytes it has looked through.
 func (c *chunk) each(from, stop meta.Offset, f *filter.Filter, visit func(*record) bool) (looked int) {
+	place := func(offset meta.Offset) int {
+		return sort.Search(len(c.records), func(i int) bool { return c.records[i].offset >= offset })
+	}
+	first, end := place(from), place(stop)
+	if first >= end {
+		return 0
+	}
 	var seen filter.Record
-	for i := sort.Search(len(c.records), func(i int) bool { return c.records[i].offset >= from }); i < len(c.records); i++ {
-		r := &c.records[i]
-		if r.offset >= stop {
+	for at := first; at < end; at++ {
+		if at += f.Skip(c.marks[at:end]); at == end {
 			break
 		}
-		looked += int(r.body.to-r.body.from) + recordBytes
-		if seen.Key, seen.Headers = nil, c.labels[r.headers.from:r.headers.to]; !r.nullKey {
-			seen.Key = c.labels[r.key.from:r.key.to]
-		}
-		if f.Matches(&seen) && !visit(r) {
-			break
+		if seen = c.labelsOf(&c.records[at]); f.Matches(&seen) && !visit(&c.records[at]) {
+			end = at + 1
 		}
 	}
-	return looked
+	return int(c.records[end-1].body.to-c.records[first].body.from) + (end-first)*recordBytes
 }

@@ -27,7 +27,7 @@ type inflater struct {
 // It gives errOutsize if the first is.
 func (in *inflater) inflate(key meta.Key, batches [][]byte, stop meta.Offset, bytesMax int) (*chunk, error) {
 	c := &in.scratch
-	*c = chunk{key: key, from: batch.Batch(batches[0]).Base(), records: c.records[:0], data: c.data[:0], labels: c.labels[:0]}
+	*c = chunk{key: key, from: batch.Batch(batches[0]).Base(), records: c.records[:0], marks: c.marks[:0], data: c.data[:0], labels: c.labels[:0]}
 	for i, part := range batches {
 		b, at := batch.Batch(part), len(c.data)
 		if i > 0 && (b.Base() >= stop || c.plainBytes() >= bytesMax) {
@@ -45,7 +45,8 @@ func (in *inflater) inflate(key meta.Key, batches [][]byte, stop meta.Offset, by
 		c.list(b, at, b.Base(), math.MaxInt)
 	}
 	made := *c
-	made.records, made.data, made.labels = slices.Clone(c.records), slices.Clone(c.data), slices.Clone(c.labels)
+	made.records, made.marks = slices.Clone(c.records), slices.Clone(c.marks)
+	made.data, made.labels = slices.Clone(c.data), slices.Clone(c.labels)
 	return &made, nil
 }
 
@@ -118,7 +119,8 @@ func (c *chunk) list(b batch.Batch, at int, from meta.Offset, bytesMax int) {
 		at += max(keyBytes, 0)
 		valueBytes := number()
 		r.headers = label(at+max(valueBytes, 0), end)
-		c.records, at = append(c.records, r), end
+		seen := c.labelsOf(&r)
+		c.records, c.marks, at = append(c.records, r), append(c.marks, seen.Marks()), end
 		taken = at - began + len(c.labels) + len(c.records)*recordBytes
 	}
 }

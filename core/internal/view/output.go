@@ -3,6 +3,7 @@ package view
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/core/internal/source"
@@ -92,4 +93,18 @@ func (o *output) deliver() []byte {
 	o.seal(len(o.data))
 	o.reply.Claim(len(o.data))
 	return buffer[:copy(buffer, o.data)]
+}
+
+func (s *Set) takeOutput() (buffer []byte) {
+	if last := len(s.outputs) - 1; last >= 0 {
+		buffer = s.outputs[last]
+		s.outputs = slices.Delete(s.outputs, last, last+1)
+	}
+	return buffer
+}
+
+func (s *Set) keepOutput(buffer []byte) {
+	if cap(buffer) > 0 && cap(buffer) <= s.chunks.chunkBytes()/8 && len(s.outputs) < readsMax {
+		s.outputs = append(s.outputs, buffer[:0])
+	}
 }

@@ -15,6 +15,8 @@ import (
 const (
 	// levelPoll is how often a reader that waits for records to reach the view's visibility looks again.
 	levelPoll = 10 * time.Millisecond
+	// readMax is how long a read goes on taking steps. Its fetch cannot be answered meanwhile, even if due.
+	readMax = 100 * time.Millisecond
 	// queuedMax is how long a read waits to begin, before it lets its fetch be answered without it.
 	queuedMax = 2 * time.Second
 )
@@ -102,7 +104,9 @@ func (p *Partition) Read(offset meta.Offset, limit int, reply *source.Reply, don
 		p.set.env.Tasks.Go(func(t *env.Task) {
 			var batches []byte
 			if p.set.env.Clock.Now() < late {
-				batches, from, err = p.gather(t, from, &output{reply: reply, limit: limit})
+				out := &output{reply: reply, limit: limit, data: p.set.takeOutput()}
+				batches, from, err = p.gather(t, from, out)
+				p.set.keepOutput(out.data)
 			} else {
 				markPutOff.Hit()
 				p.nudge(0)
@@ -116,8 +120,8 @@ func (p *Partition) Read(offset meta.Offset, limit int, reply *source.Reply, don
 // gather gives the next matches, and the offset at which to look for more.
 func (p *Partition) gather(t *env.Task, from meta.Offset, out *output) (batches []byte, next meta.Offset, err error) {
 	s := &scan{Partition: p, t: t, reply: out.reply, at: from, stop: p.End(), gatherer: out}
-	goOn := true
-	for goOn && err == nil && !s.finished() && !s.hasDoneEnough(len(out.data)) {
+	goOn, clock := true, p.set.env.Clock
+	for late := clock.Now().Add(readMax); goOn && err == nil && !s.finished() && !s.hasDoneEnough(len(out.data)) && clock.Now() < late; {
 		goOn, err = s.step()
 	}
 	switch {
@@ -140,7 +144,7 @@ func (p *Partition) gather(t *env.Task, from meta.Offset, out *output) (batches 
 func (s *scan) hasDoneEnough(matchedBytes int) bool {
 	size := s.set.chunks.chunkBytes()
 	if matchedBytes > 0 {
-		return matchedBytes >= size/8 || s.cost >= size/2
+		return matchedBytes >= size/8 || s.cost >= s.set.chunks.strideBytes(s.base.Key, s.at)
 	}
 	return s.cost >= 2*size
 }

@@ -115,12 +115,12 @@ func (p *Partition) due(at meta.Offset) env.Instant {
 func (s *scan) siftCached() (goOn bool) {
 	s.set.sifts.enter(s.t, s.due(s.at))
 	defer s.set.sifts.leave()
-	c := s.set.chunks.at(s.base.Key, s.at)
-	if !s.gatherer.prepare() || c == nil {
-		return c == nil
+	run := s.set.chunks.run(s.base.Key, s.at, s.set.chunks.strideBytes(s.base.Key, s.at)-s.cost)
+	if !s.gatherer.prepare() || len(run) == 0 {
+		return len(run) == 0
 	}
 	markShared.Hit()
-	return s.sift(func() *chunk { return c })
+	return s.sift(func() []*chunk { return run })
 }
 
 func (s *scan) load(survey partition.Survey) (goOn bool, err error) {
@@ -157,19 +157,19 @@ func (s *scan) inflate(batches [][]byte) (goOn bool, err error) {
 	defer func() { s.set.inflaters = append(s.set.inflaters, tools) }()
 	stop, size := chunks.nextAfter(key, from), chunks.chunkBytes()
 	var c *chunk
-	goOn = s.sift(func() *chunk {
-		c, err = tools.inflate(key, batches, stop, size)
-		return c
-	})
+	made := func(one *chunk, failure error) []*chunk {
+		if c, err = one, failure; err != nil {
+			return nil
+		}
+		return []*chunk{c}
+	}
+	goOn = s.sift(func() []*chunk { return made(tools.inflate(key, batches, stop, size)) })
 	if errors.Is(err, errOutsize) {
 		markOutsize.Hit()
 		s.set.outsize.enter(s.t, s.due(from))
 		defer s.set.outsize.leave()
 		size := chunks.partBytes()
-		goOn = s.sift(func() *chunk {
-			c, err = tools.inflatePart(key, batches[0], from, size)
-			return c
-		})
+		goOn = s.sift(func() []*chunk { return made(tools.inflatePart(key, batches[0], from, size)) })
 	}
 	if err != nil {
 		return false, err
@@ -182,8 +182,8 @@ func (s *scan) inflate(batches [][]byte) (goOn bool, err error) {
 	return goOn, nil
 }
 
-// sift shows the gatherer the matches of the chunk that open gives on a worker, if it gives one.
-func (s *scan) sift(open func() *chunk) (goOn bool) {
+// sift shows the gatherer the matches of the chunks that open gives on a worker.
+func (s *scan) sift(open func() []*chunk) (goOn bool) {
 	// A chunk may have been read before some of its records were entered in the ledger.
 	from, stop := s.Placement().FirstKept(s.at), s.stop
 	if gap, found := s.Placement().GapFrom(from); found {
@@ -191,19 +191,21 @@ func (s *scan) sift(open func() *chunk) (goOn bool) {
 	}
 	passed, looked, matcher, gatherer := stretch{from: s.at, to: s.at}, 0, s.view.filter, s.gatherer
 	s.t.Work(s.set.env.Workers, func() {
-		c := open()
-		if c == nil {
-			return
-		}
-		passed.to, goOn = max(passed.to, min(stop, c.to)), true
-		looked = c.each(from, stop, matcher, func(r *record) bool {
-			if goOn = gatherer.take(c, r); goOn {
-				passed.from, passed.afterMatch = r.offset+1, true
-			} else {
-				passed.to = r.offset
+		for _, c := range open() {
+			next := max(from, passed.to)
+			passed.to, goOn = max(passed.to, min(stop, c.to)), true
+			looked += c.each(next, stop, matcher, func(r *record) bool {
+				if goOn = gatherer.take(c, r); goOn {
+					passed.from, passed.afterMatch = r.offset+1, true
+				} else {
+					passed.to = r.offset
+				}
+				return goOn
+			})
+			if !goOn {
+				return
 			}
-			return goOn
-		})
+		}
 	})
 	s.cost += looked
 	s.advance(passed)

@@ -45,6 +45,8 @@ type Set struct {
 	outsize turnstile
 	// inflaters holds those that no load is using.
 	inflaters []*inflater
+	// outputs holds the buffers that no read is using.
+	outputs [][]byte
 }
 
 type view struct {
@@ -153,6 +155,6 @@ func (s *Set) sweep() {
 		s.env.Clock.After(forgetAfter, s.sweep)
 	} else {
 		s.chunks.shed(0)
-		s.inflaters = nil
+		s.inflaters, s.outputs = nil, nil
 	}
 }
