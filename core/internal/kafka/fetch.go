@@ -34,7 +34,9 @@ type fetch struct {
 	// full means that the reply lists every partition, and not just those with news.
 	full               bool
 	minBytes, maxBytes int
-	wait               time.Duration
+	// wait counts from began, since kafka-go hangs up on a late reply and a first round may take long.
+	wait  time.Duration
+	began env.Instant
 
 	round   []*sessionEntry
 	reply   *source.Reply
@@ -69,9 +71,9 @@ func (s *Server) fetch(c *call, request *kmsg.FetchRequest) {
 	} else {
 		f.wait = min(f.wait, uncountedWaitMax)
 	}
-	c.connection.waiting = f
+	c.connection.waiting, f.began = f, s.env.Clock.Now()
 	c.identify()
-	session.refresh(s.env.Clock.Now())
+	session.refresh(f.began)
 	f.read()
 }
 
@@ -155,7 +157,7 @@ func (f *fetch) park(bytes int, hold time.Duration) {
 	}
 	f.round, f.reply = nil, nil
 	if f.deadline == nil {
-		f.deadline = f.call.server.env.Clock.After(f.wait, func() {
+		f.deadline = f.call.server.env.Clock.After(max(0, f.wait-f.call.server.env.Clock.Now().Sub(f.began)), func() {
 			f.expired = true
 			f.changed(0)
 		})

@@ -106,6 +106,9 @@ func (s *Server) resumeFrom(offset group.Offset) fetchedOffset {
 			offset.Offset = max(gap.First, placement.Start)
 		}
 	}
+	if topic := s.master.State().Topic(offset.Key.Topic); topic.Partition(offset.Key.Index) != nil && topic.IsView() && offset.Offset >= 0 {
+		offset.Offset = s.views.Resumable(topic, offset.Key.Index, offset.Offset)
+	}
 	return fetchedOffset{
 		Partition: int32(offset.Key.Index), Offset: int64(offset.Offset), LeaderEpoch: int32(offset.Epoch), Metadata: &offset.Metadata,
 	}

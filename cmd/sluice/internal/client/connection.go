@@ -25,7 +25,7 @@ import (
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newUserCommand(), newACLCommand(), newTokenCommand(),
-		newProduceCommand(), newConsumeCommand(), newTopicCommand(), newGroupCommand(), newLossesCommand(),
+		newProduceCommand(), newConsumeCommand(), newTopicCommand(), newViewCommand(), newGroupCommand(), newLossesCommand(),
 		newDirectoryCommand(), newTierCommand(), newTraceCommand(), newBrokerCommand(), newMasterCommand(), newSalvageCommand(),
 		newRuleCommand(),
 	}
