@@ -10,7 +10,7 @@ import (
 const (
 	secretBytesMin = 32
 	// Java's client renews a token when most of its life is over, and counts in whole seconds.
-	tokenLifetimeMin, tokenLifetimeMax = 5 * time.Second, 24 * time.Hour
+	tokenLifetimeLeast, tokenLifetimeMax = 5 * time.Second, 24 * time.Hour
 )
 
 // Secret is bytes that no log, error or dump shows.
@@ -51,8 +51,8 @@ func (c Config) Check() error {
 		return errors.New("a first administrator, or a new secret, needs authentication to be on")
 	case !c.Authenticate:
 		return nil
-	case c.TokenLifetime < tokenLifetimeMin || c.TokenLifetime > tokenLifetimeMax:
-		return fmt.Errorf("the lifetime of tokens is %s, and must be from %s to %s", c.TokenLifetime, tokenLifetimeMin, tokenLifetimeMax)
+	case c.TokenLifetime < tokenLifetimeLeast || c.TokenLifetime > tokenLifetimeMax:
+		return fmt.Errorf("the lifetime of tokens is %s, and must be from %s to %s", c.TokenLifetime, tokenLifetimeLeast, tokenLifetimeMax)
 	case c.Administrator == "" && len(c.AdministratorPassword) == 0:
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/kafkawire"
 	"github.com/sluice/sluice/sim/internal/check"
 	"github.com/sluice/sluice/sim/internal/mix"
@@ -42,9 +43,18 @@ func (a *actor) connect() bool {
 	if a.conn != nil && !a.conn.closed && a.conn.generation == a.history.Generation() {
 		return true
 	}
+	if a.dial() && a.guarded() {
+		a.logInAsUsual()
+	}
+	return !a.conn.closed
+}
+
+// dial makes a connection on which nobody has logged in.
+func (a *actor) dial() bool {
 	a.hangUp()
 	c := &connection{generation: a.history.Generation()}
 	a.conn = c
+	a.world.Network().SetSecurity(a.name, env.Security{Encrypted: a.guarded()})
 	c.peer = a.world.Network().Dial(a.name, a.broker()+mix.Port, world.PeerHandler{
 		Connected: func() { c.open = true; a.rouse() },
 		Closed:    func(error) { c.closed = true; a.rouse() },
