@@ -69,6 +69,7 @@ func traceMix(w *world.World, m mix.Mix) {
 		w.Tracef("mix", "flush %s, cap %s, memory %d, segments %d, buffers %d", m.Node.Flush, m.Node.MaxExposed, m.Node.MemoryBytes, m.Node.SegmentBytes, m.Node.BufferBytes)
 		w.Tracef("mix", "disks %+v", m.Disks)
 		w.Tracef("mix", "tier %+v, every %s, cold after %d bytes, at %d a second", m.Tier, m.Node.TierInterval, m.Node.ColdLagBytes, m.Node.ColdBytesPerSecond)
+		w.Tracef("mix", "access %+v", m.Node.Access)
 		w.Tracef("mix", "workload %+v", m.Workload)
 		w.Tracef("mix", "faults %+v, for %s", m.Faults, m.Storm)
 	}

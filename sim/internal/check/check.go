@@ -74,6 +74,10 @@ const (
 	Agreed Check = "agreed"
 	// Copied: an archive equals its source.
 	Copied Check = "copied"
+	// Guarded: nobody logs in without a password, or reads or writes without ever having had the right.
+	Guarded Check = "guarded"
+	// Entitled: a broker goes by each change to users and ACLs that it has acknowledged, on open connections too.
+	Entitled Check = "entitled"
 	// Recovers: a node that has served once starts again, even on a full disk.
 	Recovers Check = "recovers"
 	// Progress: once faults stop, everything finishes, and deleted data leaves the disk.
@@ -112,10 +116,10 @@ var (
 	damaged = []Check{Synced, Written, Capped, Prompt, Undamaged, Quiet, Sequenced}
 	// silent is for loss that the broker cannot know of, after which it may use offsets again.
 	silent     = slices.Concat(damaged, []Check{Reported, Dated, Unique, Ordered, Retained, Filtered})
-	everything = slices.Concat(silent, []Check{Found, Committed, Balanced, Owned, Metadata, Recovers, Progress, Tiered, Archived, Swept})
+	everything = slices.Concat(silent, []Check{Found, Committed, Balanced, Owned, Metadata, Recovers, Progress, Tiered, Archived, Swept, Entitled})
 )
 
-// waivers is all that a fault may excuse. Nothing excuses Intact, Memory, Unreadable or Fenced.
+// waivers is all that a fault may excuse. Nothing excuses Intact, Memory, Unreadable, Fenced or Guarded.
 var waivers = map[Fault][]Check{
 	FailedCall:     {Recovers},
 	FailedWrite:    {Written, Prompt, Quiet, Recovers},

@@ -69,6 +69,10 @@ func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks, 
 	if m.Workload.Freezer {
 		c.spawn("freezer", beFreezer)
 	}
+	if c.guarded() {
+		c.spawn("porter", bePorter)
+		c.spawn("intruder", beIntruder)
+	}
 	if m.Workload.Rude {
 		c.spawn("rude", beRude)
 	}

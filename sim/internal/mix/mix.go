@@ -50,6 +50,7 @@ func Draw(source *rand.Rand) Mix {
 		OneOf(r, backlog, backlog, tornWrites, tornWrites, killsAndCuts, killsAndCuts, killsAndCuts, failingArray, failingArray, crowdedGroups,
 			coldReaders, coldReaders, restores, restores, restores, busyJanitor, busyJanitor, drains, drains, lulls)(r, &m)
 	}
+	drawAccess(r, &m)
 	return m
 }
 
