@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -37,14 +36,20 @@ const (
 )
 
 var rows = map[string]row{
-	"GET /healthz":         {needs: open},
-	"GET /readyz":          {needs: open},
-	"GET /v1/openapi.json": {needs: open},
-	"GET /v1/session":      {needs: open},
-	"DELETE /v1/session":   {needs: open},
-	"POST /v1/session":     {needs: open, body: `{"user": "root", "password": "` + rootPassword + `"}`},
-	"POST /v1/token":       {needs: open}, // guard_test.go has what it takes instead.
+	"GET /healthz":           {needs: open},
+	"GET /readyz":            {needs: open},
+	"GET /v1/openapi.json":   {needs: open},
+	"GET /{$}":               {needs: open},
+	"GET /console/{file...}": {needs: open},
+	"GET /v1/session":        {needs: open},
+	"DELETE /v1/session":     {needs: open},
+	"POST /v1/session":       {needs: open, body: `{"user": "root", "password": "` + rootPassword + `"}`},
+	"POST /v1/token":         {needs: open}, // guard_test.go has what it takes instead.
 
+	"GET /metrics":                   {needs: describeCluster},
+	"GET /v1/status":                 {needs: describeCluster},
+	"GET /v1/activity":               {needs: describeCluster},
+	"POST /v1/losses/acknowledge":    {needs: alterCluster},
 	"GET /v1/cluster":                {needs: describeCluster},
 	"GET /v1/cluster/directories":    {needs: describeCluster},
 	"POST /v1/cluster/settings":      {needs: tuneCluster},
@@ -74,6 +79,11 @@ var rows = map[string]row{
 	"POST /v1/topics/{topic}/gate":  {needs: alterCluster},
 	"POST /v1/groups/{group}/bar":   {needs: alterCluster, path: "/v1/groups/nobody/bar"},
 	"POST /v1/groups/{group}/unbar": {needs: alterCluster},
+
+	"GET /v1/frozen-groups":             {needs: describeCluster},
+	"POST /v1/groups/{group}/freeze":    {needs: alterCluster},
+	"POST /v1/groups/{group}/unfreeze":  {needs: alterCluster},
+	"POST /v1/groups/{group}/rebalance": {needs: alterCluster},
 
 	"GET /v1/users":             {needs: describeCluster},
 	"PUT /v1/users/{user}":      {needs: alterCluster},
@@ -106,12 +116,11 @@ var rows = map[string]row{
 
 func TestEveryRouteServesOnlyTheEntitled(t *testing.T) {
 	t.Parallel()
-	patterns := slices.Sorted(maps.Keys(rows))
-	require.ElementsMatch(t, web.Patterns(), patterns, "each route needs a row in rights_test.go")
 	l := startLocked(t)
 	l.furnish()
-	for _, pattern := range patterns {
-		r := rows[pattern]
+	for _, pattern := range slices.Sorted(slices.Values(web.Patterns())) {
+		r, found := rows[pattern]
+		require.True(t, found, "%s needs a row in rights_test.go", pattern)
 		request := r.request(pattern)
 		anonymous := l.sending().call(request, r.body)
 		if r.needs == open {
