@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -26,6 +27,8 @@ type row struct {
 	path, body string
 	// shows marks a list. The unentitled get it too, but without this word.
 	shows string
+	// status is that of the entitled request, if the node lacks what it takes to succeed.
+	status int
 }
 
 const (
@@ -105,6 +108,7 @@ var rows = map[string]row{
 	"POST /v1/topics/{topic}/trim":       {needs: "delete topic orders", body: `{"before": "end", "partitions": [0]}`},
 	"GET /v1/topics/{topic}/records":     {needs: "read topic orders"},
 	"POST /v1/topics/{topic}/records":    {needs: "write topic orders", body: "a line"},
+	"POST /v1/topics/{topic}/promote":    {needs: "alter_configs topic orders", status: http.StatusConflict},
 	"GET /v1/topics/{topic}/consumers":   {needs: "describe topic orders"},
 
 	"GET /v1/groups":                {needs: "describe group billing", shows: "billing"},
@@ -142,7 +146,7 @@ func TestEveryRouteServesOnlyTheEntitled(t *testing.T) {
 		entitled := l.holder(needs).call(request, r.body)
 		assert.False(t, entitled.isDenied() || entitled.status >= 500, "%s: %d %s", request, entitled.status, entitled.body)
 		if !strings.HasSuffix(r.needs, " cluster") {
-			assert.Equal(t, http.StatusOK, entitled.status, "%s: %s", request, entitled.body)
+			assert.Equal(t, cmp.Or(r.status, http.StatusOK), entitled.status, "%s: %s", request, entitled.body)
 			assert.Contains(t, entitled.body, r.shows, request)
 		}
 	}
