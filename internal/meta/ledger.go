@@ -1,6 +1,10 @@
 package meta
 
-import "slices"
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
 
 // ledgerEntriesMax is the size above which the oldest entries about records that would have
 // expired anyway are dropped. An entry within a partition's kept offsets always stays.
@@ -26,9 +30,17 @@ const (
 	Missed Cause = "source_expired"
 )
 
+// Causes lists them all.
+var Causes = []Cause{UncleanStop, Damage, TierDamage, Restored, FailedOver, Rewound, Missed}
+
+// ErrUnknownLoss refuses an Acknowledge.
+var ErrUnknownLoss = errors.New("the ledger has no such entry")
+
 // Loss is an entry of the ledger: offsets that may have held records and never will again.
 type Loss struct {
-	Key Key `json:"key"`
+	// ID counts up from one, as entries are made.
+	ID  int64 `json:"id,omitempty"`
+	Key Key   `json:"key"`
 	// Name is the topic's, kept so that the entry still reads well once the topic is deleted.
 	Name    string `json:"name"`
 	Offsets Range  `json:"offsets"`
@@ -38,6 +50,51 @@ type Loss struct {
 	// From and To enclose the time in which those records arrived.
 	From Timestamp `json:"from"`
 	To   Timestamp `json:"to"`
+	// Acknowledged means that an operator has dealt with it. Nothing else of an entry ever changes.
+	Acknowledged bool `json:"acknowledged,omitempty"`
+}
+
+func (s *State) appendLoss(loss Loss) {
+	s.LossesEntered++
+	loss.ID, loss.Acknowledged = s.LossesEntered, false
+	s.Ledger = append(s.Ledger, loss)
+}
+
+// Acknowledge names entries by their ids, and all up to Through. There is no way to name all there
+// are, since that could take in one that the operator has yet to see.
+type Acknowledge struct {
+	IDs     []int64 `json:"ids,omitempty"`
+	Through int64   `json:"through,omitempty"`
+}
+
+func (s *State) acknowledge(a Acknowledge) (fresh int, err error) {
+	for _, id := range a.IDs {
+		if id < 1 || id > s.LossesEntered {
+			return 0, fmt.Errorf("%w: %d", ErrUnknownLoss, id)
+		}
+	}
+	if a.Through < 0 || a.Through > s.LossesEntered {
+		return 0, fmt.Errorf("%w: %d", ErrUnknownLoss, a.Through)
+	}
+	ids := slices.Sorted(slices.Values(a.IDs))
+	for i := range s.Ledger {
+		loss := &s.Ledger[i]
+		if _, named := slices.BinarySearch(ids, loss.ID); !loss.Acknowledged && (named || loss.ID <= a.Through) {
+			loss.Acknowledged = true
+			fresh++
+		}
+	}
+	return fresh, nil
+}
+
+// Unacknowledged counts the entries that nobody has dealt with.
+func (s *State) Unacknowledged() (count int) {
+	for _, loss := range s.Ledger {
+		if !loss.Acknowledged {
+			count++
+		}
+	}
+	return count
 }
 
 // enter adds to the ledger whatever part of loss is not there yet.
@@ -54,7 +111,7 @@ func (s *State) enter(loss Loss) {
 		entry := loss
 		entry.Name, entry.Offsets = topic.Name, fresh
 		entry.RecordsMax = min(loss.RecordsMax, int64(fresh.Last-fresh.First+1))
-		s.Ledger = append(s.Ledger, entry)
+		s.appendLoss(entry)
 	}
 }
 

@@ -77,21 +77,39 @@ func (all directories) tables() []*terminal.Table {
 	return []*terminal.Table{states, stores}
 }
 
+// brokerPort is adminPort for a command that any node passes on to one broker.
+type brokerPort struct {
+	adminPort
+	broker uint32
+}
+
+func (p *brokerPort) addFlags(command *cobra.Command, usage string) {
+	p.adminPort.addFlags(command)
+	command.PersistentFlags().Uint32Var(&p.broker, "broker", 0, usage)
+}
+
+func (p *brokerPort) at(path string) string {
+	if p.broker == 0 {
+		return path
+	}
+	return fmt.Sprintf("%s?broker=%d", path, p.broker)
+}
+
 func newDirectoryCommand() *cobra.Command {
-	var port adminPort
+	var port brokerPort
 	command := &cobra.Command{
 		Use:   "directory",
 		Short: "Show, add, drain and release a broker's data directories",
 	}
-	port.addFlags(command)
+	port.addFlags(command, "`ID` of the broker (default: the one at --admin)")
 	command.AddCommand(&cobra.Command{
 		Use:     "list",
 		Short:   "List the data directories with their state and their stores",
-		Example: "  sluice directory list --admin 127.0.0.1:9644",
+		Example: "  sluice directory list\n  sluice directory list --broker 2 --json",
 		Args:    program.Arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			var listed directories
-			if err := port.call(command.Context(), http.MethodGet, "/v1/directories", nil, &listed); err != nil {
+			if err := port.call(command.Context(), http.MethodGet, port.at("/v1/directories"), nil, &listed); err != nil {
 				return err
 			}
 			return port.print(command.OutOrStdout(), listed)
@@ -102,14 +120,14 @@ func newDirectoryCommand() *cobra.Command {
 		Long: `Lift the fences of a data directory, once its disk is repaired. The broker recovers it as a
 restart would, while its other directories go on, and enters what it lost in the ledger.
 Write DIR as 'sluice directory list' shows it.`,
-		Example: "  sluice directory release /srv/a",
+		Example: "  sluice directory release /srv/a\n  sluice directory release /srv/a --broker 2",
 		Args:    program.Arguments("DIR"),
 		RunE:    func(command *cobra.Command, arguments []string) error { return port.release(command, arguments[0]) },
 	}, newAddCommand(&port), newDrainCommand(&port))
 	return command
 }
 
-func newAddCommand(port *adminPort) *cobra.Command {
+func newAddCommand(port *brokerPort) *cobra.Command {
 	return &cobra.Command{
 		Use:   "add DIR",
 		Short: "Give a running broker another data directory",
@@ -121,6 +139,9 @@ starts without it cannot serve its partitions.`,
 		Example: "  sluice directory add /srv/c",
 		Args:    program.Arguments("DIR"),
 		RunE: func(command *cobra.Command, arguments []string) error {
+			if port.broker != 0 {
+				return program.Usagef("only a broker's own admin port adds a directory: give that as --admin, and leave out --broker")
+			}
 			added, err := port.change(command.Context(), "/v1/directories", arguments[0])
 			if err != nil {
 				return err
@@ -132,7 +153,7 @@ starts without it cannot serve its partitions.`,
 }
 
 // change asks for something to be done to a directory, and gives that directory as it is afterwards.
-func (p *adminPort) change(ctx context.Context, path, name string) (directories, error) {
+func (p *brokerPort) change(ctx context.Context, path, name string) (directories, error) {
 	if name == "" {
 		return nil, program.Usagef("DIR is empty")
 	}
@@ -141,7 +162,7 @@ func (p *adminPort) change(ctx context.Context, path, name string) (directories,
 		return nil, err
 	}
 	var listed directories
-	err = p.call(ctx, http.MethodPost, path, body, &listed)
+	err = p.call(ctx, http.MethodPost, p.at(path), body, &listed)
 	if refusal, _ := errors.AsType[problem](err); refusal.Code == "unknown_directory" {
 		return nil, fmt.Errorf("%w: write it as 'sluice directory list' shows it", err)
 	}
@@ -152,7 +173,7 @@ func (all directories) only(name string) directories {
 	return slices.DeleteFunc(all, func(d verbatim[directory]) bool { return d.fields.Name != name })
 }
 
-func (p *adminPort) release(command *cobra.Command, name string) error {
+func (p *brokerPort) release(command *cobra.Command, name string) error {
 	listed, err := p.change(command.Context(), "/v1/directories/release", name)
 	if err != nil {
 		return err

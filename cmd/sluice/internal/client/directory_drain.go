@@ -16,7 +16,7 @@ import (
 
 const drainPoll = 100 * time.Millisecond
 
-func newDrainCommand(port *adminPort) *cobra.Command {
+func newDrainCommand(port *brokerPort) *cobra.Command {
 	var cancel bool
 	command := &cobra.Command{
 		Use:   "drain DIR",
@@ -46,7 +46,7 @@ still holds the metadata, the consumer groups and the default tier.`,
 	return command
 }
 
-func (p *adminPort) drain(command *cobra.Command, name string) error {
+func (p *brokerPort) drain(command *cobra.Command, name string) error {
 	listed, err := p.change(command.Context(), "/v1/directories/drain", name)
 	if err != nil {
 		return err
@@ -78,8 +78,8 @@ func (p *adminPort) drain(command *cobra.Command, name string) error {
 	return p.print(command.OutOrStdout(), listed)
 }
 
-func (p *adminPort) directoryNamed(ctx context.Context, name string) (listed directories, err error) {
-	err = p.call(ctx, http.MethodGet, "/v1/directories", nil, &listed)
+func (p *brokerPort) directoryNamed(ctx context.Context, name string) (listed directories, err error) {
+	err = p.call(ctx, http.MethodGet, p.at("/v1/directories"), nil, &listed)
 	return listed.only(name), err
 }
 

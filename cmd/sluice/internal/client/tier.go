@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
 	"github.com/sluice/sluice/core"
@@ -18,7 +19,7 @@ func newTierCommand() *cobra.Command {
 		Use:   "tier",
 		Short: "Watch, flush and check the object store, and restore or read from it",
 	}
-	command.AddCommand(newStatusCommand(), newFlushCommand(), newVerifyCommand(), newRestoreCommand(), newCatCommand())
+	command.AddCommand(newTierStatusCommand(), newFlushCommand(), newVerifyCommand(), newRestoreCommand(), newCatCommand())
 	return command
 }
 
@@ -40,10 +41,6 @@ its progress on standard error. --json prints the status afterwards.`,
 				return err
 			}
 			status, err := port.tierStatus(command.Context())
-			if refusal, _ := errors.AsType[problem](err); refusal.Code == "not_possible" {
-				// A node that is no broker passes a flush on, but has no status of its own.
-				status, err = tierStatus{verbatim[core.TierStatus]{core.TierStatus{Name: "the tier", Remote: true}, []byte("{}")}}, nil
-			}
 			if err != nil {
 				return fmt.Errorf("the flush is complete, but the status is unknown: %w", err)
 			}
@@ -67,45 +64,70 @@ func sentence(format string, arguments ...any) []*terminal.Table {
 }
 
 func newVerifyCommand() *cobra.Command {
-	var port adminPort
+	var port brokerPort
 	command := &cobra.Command{
 		Use:   "verify",
 		Short: "Download and check every block in the tier",
 		Long: `Have the broker download every block that is still kept, and check it. The status is 1 if any is
 damaged or missing. What has no local copy either is entered in the ledger: see 'sluice losses'.
 It takes as long as reading the whole tier does, whatever --timeout says. In a cluster, each broker
-checks its own partitions: ask each.`,
+checks its own partitions, one after another.`,
 		Example: `  sluice tier verify
-  sluice tier verify --json`,
+  sluice tier verify --broker 2 --json`,
 		Args: program.Arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			var found verification
-			if err := withProgress(command, func(ctx context.Context) error {
-				return port.send(ctx, http.MethodPost, "/v1/tier/verify", nil, &found)
-			}, port.readProgress); err != nil {
-				return err
+			failure := withProgress(command, func(ctx context.Context) error { return found.gather(ctx, port) }, port.readProgress)
+			if failure != nil && found.Blocks == 0 && len(found.Damaged) == 0 {
+				return failure
 			}
-			port.tellScope(command, "This checks the partitions")
-			if err := port.print(command.OutOrStdout(), found); err != nil || len(found.fields.Damaged) == 0 {
-				return err
+			if err := port.print(command.OutOrStdout(), found); err != nil || failure != nil || len(found.Damaged) == 0 {
+				return errors.Join(err, failure)
 			}
 			return fmt.Errorf("the tier has lost %s of offsets: 'sluice losses' shows those with no local copy either",
-				terminal.Count(len(found.fields.Damaged), "range"))
+				terminal.Count(len(found.Damaged), "range"))
 		},
 	}
-	port.addFlags(command)
+	port.addFlags(command, "`ID` of one broker (default: all)")
 	return command
 }
 
-type verification struct{ verbatim[core.Verification] }
+type verification core.Verification
+
+// gather goes on past a broker that fails, so that one that is down hides no damage on the others.
+func (v *verification) gather(ctx context.Context, port brokerPort) (failures error) {
+	brokers := []uint32{port.broker}
+	if port.broker == 0 {
+		now, err := port.overview(ctx)
+		if brokers = nil; err != nil {
+			return err
+		}
+		for _, node := range now.withRole(cluster.BrokerRole) {
+			if node.Partitions > 0 {
+				brokers = append(brokers, uint32(node.ID))
+			}
+		}
+	}
+	v.Damaged = []core.DamagedRange{}
+	for _, port.broker = range brokers {
+		var part core.Verification
+		if err := port.send(ctx, http.MethodPost, port.at("/v1/tier/verify"), nil, &part); ctx.Err() != nil {
+			return errInterrupted
+		} else if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("broker %d: %w", port.broker, err))
+		}
+		v.Blocks, v.Damaged = v.Blocks+part.Blocks, append(v.Damaged, part.Damaged...)
+	}
+	return failures
+}
 
 func (v verification) tables() []*terminal.Table {
-	intact := terminal.Count(v.fields.Blocks, "block")
-	if len(v.fields.Damaged) == 0 {
+	intact := terminal.Count(v.Blocks, "block")
+	if len(v.Damaged) == 0 {
 		return sentence("Checked %s, and found no damage.", intact)
 	}
 	table := terminal.NewTable("TOPIC", "PARTITION", "FIRST-OFFSET", "LAST-OFFSET")
-	for _, d := range v.fields.Damaged {
+	for _, d := range v.Damaged {
 		table.Row(d.Topic, d.Partition, d.FirstOffset, d.LastOffset)
 	}
 	return append(sentence("Found %s intact, and these offsets damaged or missing:", intact), table)

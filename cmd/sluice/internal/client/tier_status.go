@@ -10,15 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/internal/units"
 )
 
-func newStatusCommand() *cobra.Command {
-	var port adminPort
+func newTierStatusCommand() *cobra.Command {
+	var port brokerPort
 	command := &cobra.Command{
 		Use:   "status",
 		Short: "Show where each topic's records are",
@@ -31,21 +30,20 @@ func newStatusCommand() *cobra.Command {
   NOT-UPLOADED   the age of the oldest record that the tier lacks
   PUTS, GETS     requests for the topic's own objects, since the broker started
 
-Slow topics share objects, whose requests count only in the total. In a cluster, all but
-REMOTE and RATIO is that of the broker at --admin: ask each.`,
+Slow topics share objects, whose requests count only in the total. In a cluster the brokers are
+added up. With --broker, all but REMOTE and RATIO is that of one.`,
 		Example: `  sluice tier status
-  sluice tier status --admin 127.0.0.1:9644 --json`,
+  sluice tier status --broker 2 --json`,
 		Args: program.Arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
-			status, err := port.tierStatus(command.Context())
-			if err != nil {
+			var status tierStatus
+			if err := port.call(command.Context(), http.MethodGet, port.at("/v1/tier"), nil, &status); err != nil {
 				return err
 			}
-			port.tellScope(command, "LOCAL, BACKLOG, NOT-UPLOADED and the requests are those")
 			return port.print(command.OutOrStdout(), status)
 		},
 	}
-	port.addFlags(command)
+	port.addFlags(command, "`ID` of one broker (default: all, added up)")
 	return command
 }
 
@@ -54,13 +52,6 @@ type tierStatus struct{ verbatim[core.TierStatus] }
 func (p *adminPort) tierStatus(ctx context.Context) (status tierStatus, err error) {
 	err = p.call(ctx, http.MethodGet, "/v1/tier", nil, &status)
 	return status, err
-}
-
-// tellScope says that an answer is for one broker, if there are several.
-func (p *adminPort) tellScope(command *cobra.Command, what string) {
-	if now, err := p.overview(command.Context()); err == nil && len(now.withRole(cluster.BrokerRole)) > 1 {
-		tell(command, "%s of broker %d alone. Give each broker's --admin for the whole cluster.", what, now.fields.Node)
-	}
 }
 
 func rounded(bytes int64) string { return units.Bytes(bytes).Rounded() }

@@ -1,0 +1,65 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/sluice/sluice/cluster"
+	"github.com/sluice/sluice/internal/health"
+	"github.com/sluice/sluice/internal/measure"
+)
+
+func init() {
+	register(
+		jsonRoute("GET /v1/status", "What is wrong in the cluster, what is at risk, and what to do next", describeCluster, (*api).status),
+		jsonRoute("GET /v1/activity", "The last minutes of throughput, latency, exposure and upload lag", describeCluster, (*api).activity),
+		jsonRoute("POST /v1/losses/acknowledge", "Mark entries of the loss ledger as dealt with", alterCluster, (*api).acknowledge),
+	)
+	explain(cluster.ErrUnknownLoss, http.StatusNotFound, "unknown_loss")
+}
+
+func (a *api) status(ctx context.Context, _ nothing) (health.Status, error) {
+	return await(ctx, a, (*cluster.Node).Health)
+}
+
+type activityRequest struct {
+	// Seconds is how far back to go: 300 unless it is set, and at most 900.
+	Seconds *int `query:"seconds" json:"-"`
+	// Node is one broker. Without it, all are added up.
+	Node nodeID `query:"node" json:"-"`
+}
+
+func (a *api) activity(ctx context.Context, in activityRequest) (measure.Activity, error) {
+	span, most := 5*time.Minute, int(measure.Span.Seconds())
+	if in.Seconds != nil {
+		if *in.Seconds < 1 || *in.Seconds > most {
+			return measure.Activity{}, badRequest("seconds cannot be %d: choose from 1 to %d", *in.Seconds, most)
+		}
+		span = time.Duration(*in.Seconds) * time.Second
+	}
+	return await(ctx, a, func(n *cluster.Node, done func(measure.Activity, error)) {
+		n.Activity(ofNode{in.Node}.node(), span, done)
+	})
+}
+
+// acknowledgedIDsMax keeps the command small. More entries are named with through.
+const acknowledgedIDsMax = 10_000
+
+type acknowledgeRequest struct {
+	IDs []int64 `json:"ids"`
+	// Through names every entry up to that id.
+	Through int64 `json:"through"`
+}
+
+func (a *api) acknowledge(ctx context.Context, in acknowledgeRequest) (none cluster.Acknowledgement, err error) {
+	switch {
+	case len(in.IDs) == 0 && in.Through == 0:
+		return none, badRequest(`no entry is named: send {"ids": [1, 2]}, or {"through": 7} for all up to that one`)
+	case len(in.IDs) > acknowledgedIDsMax:
+		return none, badRequest("%d ids are too many: send at most %d at a time, or use through", len(in.IDs), acknowledgedIDsMax)
+	}
+	return await(ctx, a, func(n *cluster.Node, done func(cluster.Acknowledgement, error)) {
+		n.Acknowledge(in.IDs, in.Through, done)
+	})
+}
