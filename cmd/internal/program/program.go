@@ -3,11 +3,13 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -22,6 +24,11 @@ const (
 	Failed    = 1
 	Misused   = 2
 )
+
+// Status, as a command's error, is a verdict that the command has printed. It only sets the exit status.
+type Status int
+
+func (s Status) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 type usageError struct{ error }
 
@@ -47,12 +54,29 @@ func Run(ctx context.Context, root *cobra.Command) int {
 	if err == nil {
 		return Succeeded
 	}
-	status, message := Failed, strings.ReplaceAll(err.Error(), "\n", "; ")
+	if verdict, given := errors.AsType[Status](err); given {
+		return int(verdict)
+	}
+	status, message := Failed, wording(err)
 	if !started || errors.As(err, &usageError{}) {
 		status, message = Misused, fmt.Sprintf("%s (see '%s --help')", message, command.CommandPath())
 	}
 	fmt.Fprintf(root.ErrOrStderr(), "%s: %s\n", root.Name(), terminal.Escape(message))
 	return status
+}
+
+// wording gives one line, in which the flag library's complaint about a value makes sense to a user.
+func wording(err error) string {
+	message := strings.ReplaceAll(err.Error(), "\n", "; ")
+	failure, found := errors.AsType[*strconv.NumError](err)
+	if !found {
+		return message
+	}
+	wanted := cmp.Or(map[string]string{"ParseBool": "true or false", "ParseFloat": "a number"}[failure.Func], "a whole number")
+	if errors.Is(failure, strconv.ErrRange) {
+		wanted = "within range"
+	}
+	return strings.Replace(message, failure.Error(), fmt.Sprintf("%q is not %s", failure.Num, wanted), 1)
 }
 
 // prepare notes when a command starts its work: any error before that is cobra's verdict on

@@ -8,10 +8,15 @@ import (
 	"github.com/spf13/pflag"
 )
 
+// VariableOf names the variable that stands in for a flag.
+func VariableOf(flag string) string {
+	return "SLUICE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
 // ReadVariable sets a flag that was not given from its SLUICE_ variable, if that is set. A list
 // has commas between its values.
 func ReadVariable(flag *pflag.Flag) error {
-	name := "SLUICE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+	name := VariableOf(flag.Name)
 	text := os.Getenv(name)
 	if text == "" || flag.Changed {
 		return nil

@@ -4,12 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 )
 
 // Table is rows of escaped cells in aligned columns.
-type Table struct{ lines []string }
+type Table struct {
+	lines []string
+	rows  int
+}
 
 // NewTable starts a table. Without headings it suits a list of names and values.
 func NewTable(headings ...string) *Table {
@@ -26,7 +30,12 @@ func (t *Table) Row(cells ...any) {
 	for i, cell := range cells {
 		texts[i] = Cell(fmt.Sprint(cell))
 	}
-	t.lines = append(t.lines, strings.Join(texts, "\t"))
+	t.lines, t.rows = append(t.lines, strings.Join(texts, "\t")), t.rows+1
+}
+
+// WithRows leaves out the tables that have only their headings.
+func WithRows(tables ...*Table) []*Table {
+	return slices.DeleteFunc(tables, func(t *Table) bool { return t.rows == 0 })
 }
 
 // Cell escapes a cell's text. An empty cell becomes "-", so that no column seems to be missing.
