@@ -7,6 +7,7 @@ import (
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/sluice/internal/client"
 	"github.com/sluice/sluice/cmd/sluice/internal/doctor"
+	"github.com/sluice/sluice/cmd/sluice/internal/inspect"
 	"github.com/sluice/sluice/cmd/sluice/internal/serve"
 	"github.com/sluice/sluice/cmd/sluice/internal/simulate"
 	"github.com/sluice/sluice/cmd/sluice/internal/workbench"
@@ -22,13 +23,17 @@ func newRootCommand() *cobra.Command {
 		Short: "A Kafka-protocol broker for logs, metrics and events on cheap machines",
 		Example: `  sluice serve
   sluice produce logs app.log
-  sluice consume logs`,
+  sluice consume logs
+  sluice status`,
 	}
-	root.AddCommand(serve.Command(), serve.SecretCommand())
+	root.AddCommand(serve.Command(), serve.ConfigCommand(), serve.SecretCommand())
 	root.AddCommand(client.Commands()...)
 	root.AddCommand(simulate.Command())
-	root.AddCommand(doctor.Command())
+	root.AddCommand(doctor.Command(), inspect.Command())
 	root.AddCommand(workbench.Command())
 	root.AddCommand(newVersionCommand())
+	root.Version = thisBuild().String()
+	root.SetVersionTemplate("{{.Version}}\n")
+	addHelp(root)
 	return root
 }

@@ -17,6 +17,8 @@ type build struct {
 	Platform string `json:"platform"`
 }
 
+func (b build) String() string { return fmt.Sprintf("sluice %s %s %s", b.Version, b.Go, b.Platform) }
+
 // The go command stamps a binary with its tag, or with a version that holds its commit.
 func thisBuild() build {
 	this := build{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
@@ -38,7 +40,7 @@ func newVersionCommand() *cobra.Command {
 			if asJSON {
 				return terminal.PrintJSON(command.OutOrStdout(), this)
 			}
-			_, err := fmt.Fprintf(command.OutOrStdout(), "sluice %s %s %s\n", this.Version, this.Go, this.Platform)
+			_, err := fmt.Fprintln(command.OutOrStdout(), this)
 			return err
 		},
 	}
