@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/cluster/internal/vault"
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/measure"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -46,6 +47,7 @@ type Node struct {
 	ready     bool
 	calls     calls
 	meter     meter
+	past      *measure.History
 }
 
 // NewNode checks the settings and binds the node's ports.
@@ -184,7 +186,9 @@ func (n *Node) startRoles(t *env.Task, home env.Disk, disks []env.Disk, tier *co
 		n.archiver = core.StartArchiver(n.env, n.config.Config, n.agent, tier, n.upstreams)
 	}
 	n.agent.Ready()
-	n.ready = true
+	if n.ready = true; n.broker != nil {
+		n.record()
+	}
 	return n.agent.Await(t, "a vote among the masters", func() bool {
 		self := n.agent.State().Broker(n.config.Node)
 		return self.Voter && n.master.IsInTouch() || !self.WantsVote() || n.master.IsAlone()

@@ -42,6 +42,7 @@ type Broker struct {
 	offsets    *journal.Journal
 	tier       *tier.Tier
 	cold       *cold.Cache
+	probes     probes
 }
 
 // Master is a broker's view of the masters.

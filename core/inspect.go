@@ -10,6 +10,8 @@ import (
 
 // Loss is an entry of the loss ledger: offsets that may have held records and never will again.
 type Loss struct {
+	// ID counts up from one.
+	ID        int64  `json:"id"`
 	Topic     string `json:"topic"`
 	TopicID   string `json:"topic_id"`
 	Partition int32  `json:"partition"`
@@ -24,6 +26,8 @@ type Loss struct {
 	// From and To enclose the time in which those records arrived.
 	From time.Time `json:"from"`
 	To   time.Time `json:"to"`
+	// Acknowledged means that an operator has dealt with it.
+	Acknowledged bool `json:"acknowledged"`
 }
 
 // Losses returns a cluster's ledger, oldest entry first.
@@ -31,9 +35,9 @@ func Losses(state *meta.State) []Loss {
 	ledger := state.Ledger
 	losses := make([]Loss, len(ledger))
 	for i, entry := range ledger {
-		losses[i] = Loss{Topic: entry.Name, TopicID: entry.Key.Topic.String(), Partition: int32(entry.Key.Index),
+		losses[i] = Loss{ID: entry.ID, Topic: entry.Name, TopicID: entry.Key.Topic.String(), Partition: int32(entry.Key.Index),
 			FirstOffset: int64(entry.Offsets.First), LastOffset: int64(entry.Offsets.Last), Cause: string(entry.Cause),
-			RecordsMax: entry.RecordsMax, From: entry.From.Time(), To: entry.To.Time()}
+			RecordsMax: entry.RecordsMax, From: entry.From.Time(), To: entry.To.Time(), Acknowledged: entry.Acknowledged}
 	}
 	return losses
 }

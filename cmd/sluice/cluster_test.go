@@ -86,7 +86,7 @@ func drainedBrokerCanBeSwitchedOff(t *testing.T) {
 	b.run("topic", "create", "logs", "-p", "30")
 	b.try(logLines(3000), "produce", "logs", "--key-separator", "\t", "--acks", "1").succeeded(t)
 	records := sorted(b.run("consume", "logs", "--json"))
-	require.Contains(t, b.tryAdmin("tier", "status").messages, "broker 1 alone")
+	require.Contains(t, b.admin("directory", "list", "--broker", "3"), leaving.directory)
 
 	leaving.admin("broker", "drain", "3")
 	require.Regexp(t, `(?m)^3 +broker +online +\S+ +0 `, b.admin("broker", "drain", "3", "--cancel"))

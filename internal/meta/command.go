@@ -94,6 +94,8 @@ type Command struct {
 	Reopen       []Reopen `json:"reopen,omitempty"`
 	Report       []Loss   `json:"report,omitempty"`
 
+	Acknowledge *Acknowledge `json:"acknowledge,omitempty"`
+
 	// Attach records that the tier is now remote.
 	Attach        bool         `json:"attach,omitempty"`
 	Upload        *Upload      `json:"upload,omitempty"`
@@ -131,6 +133,8 @@ type Result struct {
 	FirstProducer ProducerID
 	// Revoked is the ACLs that a ChangeAccess deleted.
 	Revoked []ACL
+	// Acknowledged counts the entries that an Acknowledge has changed.
+	Acknowledged int
 }
 
 // Encode returns the command as it is logged.
@@ -151,7 +155,7 @@ func DecodeCommand(data []byte) (c Command, err error) {
 // hear that no master answers than wait for one.
 func (c Command) Interactive() bool {
 	return c.Access != nil || c.CreateTopic != nil || c.DeleteTopic != nil || c.AddPartitions != nil || c.Configure != nil || c.GrantProducers > 0 ||
-		c.SetMode != nil || c.Remove != nil || c.Tune != nil || c.Drain != nil || c.Assign != nil || c.Fail != nil || c.Trim != nil ||
+		c.SetMode != nil || c.Remove != nil || c.Tune != nil || c.Drain != nil || c.Assign != nil || c.Fail != nil || c.Acknowledge != nil || c.Trim != nil ||
 		c.ControlGroup != nil || c.Flow != nil
 }
 
@@ -178,6 +182,8 @@ func (s *State) Apply(c Command) (result Result, err error) {
 		err = s.changeFlow(*c.Flow)
 	case c.FlowReport != nil:
 		s.reportFlow(*c.FlowReport, c.By)
+	case c.Acknowledge != nil:
+		result.Acknowledged, err = s.acknowledge(*c.Acknowledge)
 	case c.GrantProducers > 0:
 		result.FirstProducer = s.NextProducer
 		s.NextProducer += c.GrantProducers

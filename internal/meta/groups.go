@@ -120,6 +120,6 @@ func (s *State) spreadGroups(now Timestamp) {
 
 func (s *State) rewindGroups(index Index, now Timestamp) {
 	if since := s.GroupPlaces[index].Saved; since != 0 {
-		s.Ledger = append(s.Ledger, Loss{Key: Key{Index: index}, Name: GroupsTopicName, Offsets: Range{0, -1}, Cause: Rewound, From: min(since, now), To: max(since, now)})
+		s.appendLoss(Loss{Key: Key{Index: index}, Name: GroupsTopicName, Offsets: Range{0, -1}, Cause: Rewound, From: min(since, now), To: max(since, now)})
 	}
 }

@@ -43,6 +43,8 @@ type State struct {
 	Catalog Catalog `json:"catalog,omitzero"`
 	Flow    Flow    `json:"flow,omitzero"`
 	Access  Access  `json:"access,omitzero"`
+	// LossesEntered counts the entries that the ledger has ever had.
+	LossesEntered int64 `json:"losses_entered,omitempty"`
 	// Retired is the data directories that have been given up. What they hold must be left alone.
 	Retired []StoreID `json:"retired,omitempty"`
 

@@ -214,11 +214,13 @@ func (s *Server) Stop(ctx context.Context) error {
 	})
 	select {
 	case <-s.stopped:
-		s.ended.Do(s.close)
-		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+	closed, ended := context.WithCancel(ctx)
+	go func() { s.ended.Do(s.close); ended() }()
+	<-closed.Done() // All is synced, so the stop is clean even if a call to the tier hangs for longer.
+	return nil
 }
 
 func (s *Server) close() {

@@ -27,6 +27,8 @@ type call struct {
 	// release is nil once the request is no longer charged to the memory for requests.
 	release func()
 
+	// began is when it started, or for a fetch when it last began to read.
+	began    env.Instant
 	answered bool
 	// answer stays nil for a request that has no reply.
 	answer env.Reply
@@ -42,7 +44,7 @@ func (c *call) Deliver(conn env.Conn, release func()) {
 
 func (c *call) start() {
 	c.principal = c.connection.principal
-	if c.produce != nil {
+	if c.begin(); c.produce != nil {
 		c.server.produce(c)
 		return
 	}
@@ -85,6 +87,7 @@ func (c *call) reply(response kmsg.Response) {
 func (c *call) finish(answer env.Reply, sent func()) {
 	assert.That(!c.answered, "a call is answered once")
 	c.answered, c.answer, c.sent = true, answer, sent
+	c.server.count(c, answer)
 	c.discharge()
 	c.connection.advance()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/core/internal/producer"
 	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/core/internal/store"
+	"github.com/sluice/sluice/internal/measure"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -50,6 +51,7 @@ type producePart struct {
 	key       meta.Key
 	turn      producer.Turn
 	placement *meta.Partition
+	volume    measure.Volume
 
 	err     error
 	receipt partition.Receipt

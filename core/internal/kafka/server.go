@@ -51,6 +51,7 @@ type Server struct {
 	flow       *flow.Control
 
 	offsetsSource emptySource
+	meter         meter
 
 	connections map[env.Conn]*connection
 	// ordered has the same connections, for when they must all be visited.

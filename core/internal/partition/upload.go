@@ -59,6 +59,7 @@ type upload struct {
 	moving bool
 	// mends is what the tier has lost and the local copy has.
 	mends []stretch
+	seen  sighting
 }
 
 // Fence refuses all further writes, because another cluster has taken over the bucket.

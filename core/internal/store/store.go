@@ -22,6 +22,7 @@ import (
 	"github.com/sluice/sluice/core/flush"
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/internal/cover"
+	"github.com/sluice/sluice/internal/measure"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -80,6 +81,7 @@ type Store struct {
 	err    error
 	closed bool
 	stats  Stats
+	peak   measure.Exposure
 
 	segments
 	buffers
@@ -97,7 +99,8 @@ type Stats struct {
 	WrittenBytes int64
 	Syncs        int64
 	// CapSyncs are the syncs that only the exposure cap asked for.
-	CapSyncs int64
+	CapSyncs  int64
+	SyncTimes measure.Histogram
 }
 
 // ID names the store.

@@ -171,6 +171,7 @@ func (s *Store) sync() {
 		} else {
 			s.syncedAt = s.env.Clock.Now()
 			s.syncLatency = average(s.syncLatency, s.syncedAt.Sub(began))
+			s.measureSync(s.syncedAt.Sub(began))
 			s.syncDone()
 		}
 		s.progress()

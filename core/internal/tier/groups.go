@@ -3,7 +3,6 @@ package tier
 import (
 	"bytes"
 	"errors"
-	"io"
 	"slices"
 	"time"
 
@@ -146,11 +145,8 @@ func (tier *Tier) loadGroups(t *env.Task, id meta.ObjectID) (snapshot []byte, er
 		if err != nil && !errors.Is(err, env.ErrNotFound) {
 			return nil, err
 		}
-		stream, marked := bytes.CutPrefix(data, []byte(groupsMagic))
-		t.Work(tier.env.Workers, func() {
-			snapshot, err = io.ReadAll(s2.NewReader(bytes.NewReader(stream), s2.ReaderMaxBlockSize(groupsBlockBytes)))
-		})
-		if snapshot, whole := bytes.CutSuffix(snapshot, []byte(groupsMagic)); err == nil && marked && whole {
+		sound := false
+		if t.Work(tier.env.Workers, func() { snapshot, _, sound = ReadGroupsCopy(data) }); sound {
 			return snapshot, nil
 		}
 		tier.Bucket.Pause(t, try)

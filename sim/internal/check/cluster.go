@@ -63,7 +63,7 @@ func (h *History) EndedOn(node string, how Ending) {
 
 // LedgerCopy takes one node's ledger, which may lag behind the others.
 func (h *History) LedgerCopy(ledger []core.Loss) {
-	if len(ledger) > len(h.ledger) || !slices.Equal(ledger, h.ledger[:len(ledger)]) {
+	if ledger = h.unmarked(ledger); len(ledger) > len(h.ledger) || !slices.Equal(ledger, h.ledger[:len(ledger)]) {
 		h.Ledger(ledger)
 	}
 }

@@ -22,6 +22,8 @@ type History struct {
 	ledger  []core.Loss
 	groups  map[string]*Group
 
+	acknowledgements []*acknowledgement
+
 	tier tier
 	// cluster is nil for a single node.
 	cluster *cluster
@@ -83,7 +85,7 @@ func (h *History) Life() Life {
 func (h *History) Ready(ledger []core.Loss, partial bool) {
 	unclean := slices.ContainsFunc(h.unrecovered(), func(l life) bool { return l.ending != Stopped })
 	if h.tier.restored {
-		h.takeStock(ledger)
+		h.takeStock(h.unmarked(ledger))
 	} else if len(h.lives) > 0 && !unclean && slices.ContainsFunc(ledger[min(len(h.ledger), len(ledger)):], isLocal) {
 		h.Violate(Quiet, "a clean stop added %+v to the ledger", ledger[len(h.ledger)])
 	}
@@ -122,6 +124,7 @@ func (h *History) Reopening() { h.lives[len(h.lives)-1].reopenings++ }
 
 // Ledger takes the ledger as it is now.
 func (h *History) Ledger(ledger []core.Loss) {
+	ledger = h.unmarked(ledger)
 	for i, known := range h.ledger {
 		if i >= len(ledger) || ledger[i] != known {
 			h.Violate(Reported, "the ledger has forgotten %+v", known)

@@ -75,6 +75,7 @@ func (f *Fleet) Play() {
 	f.crowd.Nodes = f.running
 	f.form()
 	f.unleash()
+	f.watch()
 	f.pass(f.mix.Storm)
 
 	if !f.becalm() || !f.finish("the clients to finish") {
@@ -88,6 +89,7 @@ func (f *Fleet) Play() {
 	if f.crowd.Audit(f.ledger); !f.finish("the last reading") {
 		return
 	}
+	f.History.JudgeAcknowledgements(f.ledger())
 	f.History.Judge()
 	f.readStranded()
 }

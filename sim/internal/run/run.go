@@ -76,6 +76,7 @@ func (r *Run) Play() {
 	r.crowd = client.Start(r.world, r.History, r.mix, r.tasks, r.host.machine.Name())
 	r.crowd.Nodes = r.nodes
 	r.unleash()
+	r.watch()
 	r.host.boot()
 	r.watchMemory()
 	r.pass(r.mix.Storm)
@@ -91,6 +92,7 @@ func (r *Run) Play() {
 	if !r.finish("the last reading") {
 		return
 	}
+	r.History.JudgeAcknowledgements(r.host.node.Losses())
 	r.History.Judge()
 	if r.mix.Tier.ReadBack && !r.readBack() || r.mix.Workload.Linger && !r.linger() {
 		return

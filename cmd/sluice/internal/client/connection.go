@@ -27,7 +27,7 @@ func Commands() []*cobra.Command {
 		newUserCommand(), newACLCommand(), newTokenCommand(),
 		newProduceCommand(), newConsumeCommand(), newTopicCommand(), newViewCommand(), newGroupCommand(), newLossesCommand(),
 		newDirectoryCommand(), newTierCommand(), newTraceCommand(), newBrokerCommand(), newMasterCommand(), newSalvageCommand(),
-		newRuleCommand(),
+		newRuleCommand(), newStatusCommand(),
 	}
 }
 

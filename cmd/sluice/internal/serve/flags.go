@@ -22,17 +22,19 @@ type settings struct {
 	config   server.Config
 	file     string
 	trial    bool
+	limit    memoryLimit
 	secrets  secretFiles
 	logLevel slog.Level
 }
 
 func addFlags(flags *pflag.FlagSet) *settings {
-	s := &settings{config: server.DefaultConfig()}
+	s := &settings{config: server.DefaultConfig(), limit: systemLimit()}
 	c := &s.config
+	c.MemoryBytes = s.limit.budget(c.MemoryBytes)
 	flags.SortFlags = false
 	flags.StringArrayVar(&c.DataDirs, "data-dir", c.DataDirs, "`DIR` to keep data in; repeat it for each disk or array")
 	flags.StringVar(&s.file, configFlag, "", "TOML `FILE` of settings, whose keys are these flags")
-	flags.Var((*units.Bytes)(&c.MemoryBytes), "memory", "budget for all buffers and caches")
+	flags.Var((*units.Bytes)(&c.MemoryBytes), "memory", "budget for all buffers and caches; the default is at most half of a cgroup's limit")
 	flags.StringVar(&c.Listen, "listen", c.Listen, "`HOST:PORT` for Kafka clients")
 	flags.StringVar(&c.Advertise, "advertise", "", "`HOST:PORT` that clients are told to use (default: that of --listen)")
 	flags.Var(&c.Listeners, "listener", "one more port for Kafka clients, as `NAME=HOST:PORT[/ADVERTISED:PORT]`; repeat it for each")

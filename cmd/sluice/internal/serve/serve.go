@@ -46,6 +46,9 @@ Every flag is also a key of the --config file (data-dir = ["/srv/a"]) and a vari
 			return program.Usagef("%w", err)
 		}
 		config.Log = slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: settings.logLevel}))
+		if warning := settings.limit.warning(config.MemoryBytes); warning != "" {
+			config.Log.Warn(warning)
+		}
 		configs := []server.Config{config}
 		if settings.trial {
 			if configs, err = trialCluster(config); err != nil {
