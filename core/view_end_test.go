@@ -8,6 +8,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/sluice/sluice/core"
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/admin"
 	"github.com/sluice/sluice/internal/units"
 )
 
@@ -88,6 +91,42 @@ func TestASearchByTimeFindsOnlyMatches(t *testing.T) {
 	}
 }
 
+// progress is that of the group that commit uses, in the one partition that it has committed to.
+func (s *story) progress() admin.GroupPartition {
+	s.t.Helper()
+	var group admin.Group
+	require.NoError(s.t, s.begin(func(done func(error)) {
+		s.node.As(core.Principal{}, func(t *env.Task, session *admin.Session) {
+			var err error
+			group, err = session.Group(t, commitRequest(ads, 0, -1).Group)
+			done(err)
+		})
+	})())
+	return group.Partitions[0]
+}
+
+func TestTheLagOnAViewCountsMatchesAndPastItsBoundIsAnEstimate(t *testing.T) {
+	s := newStory(t).withAds(byKey)
+	s.put("ad", "other")
+	s.pass(time.Minute)
+	s.put("other", "ad", "other", "ad", "other")
+	s.pass(10 * time.Second)
+	s.commit(ads, 1, -1)
+	lag := s.progress().Lag
+	require.EqualValues(t, 2, lag.Records)
+	require.False(t, lag.Estimate)
+	require.InDelta(t, 10, *lag.Seconds, 1, "the age of the first match")
+	s.commit(ads, 6, -1)
+	require.Zero(t, s.progress().Lag.Records)
+
+	for range tooMany {
+		s.put("ad", "other "+bulk(0))
+	}
+	lag = s.progress().Lag
+	require.True(t, lag.Estimate)
+	require.InDelta(t, tooMany, lag.Records, 2)
+}
+
 func TestRetentionMayPassAParkedReaderThatMissesNoMatch(t *testing.T) {
 	s := newStory(t).withAds(byHeader)
 	s.put("ad 1", "other", "other", "other")
@@ -103,6 +142,7 @@ func TestRetentionMayPassAParkedReaderThatMissesNoMatch(t *testing.T) {
 	require.EqualValues(t, 3, s.lookUp(ads, earliest).Offset)
 	require.EqualValues(t, 3, s.lookUp(ads, latest).Offset)
 	require.EqualValues(t, 3, s.committed(ads).Offset)
+	require.False(t, s.progress().Expired)
 	s.commit(ads, 0, -1)
 	require.Zero(t, s.committed(ads).Offset, "it has missed a match, and is to be told")
 
