@@ -33,6 +33,7 @@ var truths = map[string][]string{
 		`headers.stream in ["clicks", "ads"] && key startsWith "eu-"`, `"ads" == headers["stream"]`, `headers?.stream == 'ads'`,
 		`headers.empty == ""`, `"empty" in headers`, `"null" not in headers`, `headers.null == nil`, `key != nil`,
 		`int(headers["x-level"]) % 2 + 1 >= 2`, `1 < float(headers["x-level"]) < 6`, `key matches "^eu-[0-9]+$"`, `upper(key[:2]) == "EU"`,
+		`key matches "(?i)^[A-Zа-я]+-\\pN$"`,
 		`(headers?.none ?? "ads") == headers.stream`, `(headers.none ?? headers.null ?? "x") == "x"`, `(headers.stream ?? headers.none) == "ads"`,
 		`headers.none == "x" || key endsWith "7"`, `"none" in headers ? headers.none == "x" : true`, `len(key) in [4, 5]`, `true`,
 	},
@@ -94,6 +95,9 @@ var refusals = []struct{ text, want string }{
 	{`key matches "("`, "line 1, column 13: error parsing regexp"},
 	{`key matches "a{300}" || key matches "b{300}"`, "line 1, column 37: the regular expressions are too large"},
 	{strings.Repeat(`key == "a" || `, 200) + "true", "line 1, column 1188: the filter has more than 256 operations"},
+	// To parse either would take seconds.
+	{"key matches `(?i)" + strings.Repeat("[B-\U0001E942]", 300) + "`", "line 1, column 13: the regular expressions are too large"},
+	{"key matches `(?i)[" + strings.Repeat(`\pL`, 5000) + "]`", "line 1, column 13: the regular expressions are too large"},
 	{strings.Repeat("!", 9000) + "true", "the filter has more than 256 operations"},
 	// A walk of all of either would take 2^100 steps.
 	{nested("(%s ?: true)", "true", 100), "the filter has more than 256 operations"},
