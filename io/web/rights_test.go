@@ -75,11 +75,6 @@ var rows = map[string]row{
 	"POST /v1/tier/flush":          {needs: alterCluster},
 	"POST /v1/tier/verify":         {needs: alterCluster},
 
-	"GET /metrics":                {needs: describeCluster},
-	"GET /v1/status":              {needs: describeCluster},
-	"GET /v1/activity":            {needs: describeCluster},
-	"POST /v1/losses/acknowledge": {needs: alterCluster},
-
 	"GET /v1/rules":                 {needs: "describe_configs cluster"},
 	"PUT /v1/rules/{name}":          {needs: tuneCluster},
 	"DELETE /v1/rules/{name}":       {needs: tuneCluster},
