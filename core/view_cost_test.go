@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -155,4 +156,13 @@ func TestManyViewsOfManyPartitionsKeepToTheirMemory(t *testing.T) {
 	require.Less(t, held, s.config.MemoryBytes/2)
 	s.pass(3 * time.Minute)
 	require.Less(t, s.node.Status().MemoryBytes, held, "what nobody reads is let go")
+}
+
+func TestARateOnAViewLetsALargeMatchThroughBesideABusyTopic(t *testing.T) {
+	s := newStory(t).withAds(byHeader)
+	s.put("ad " + bulk(0))
+	s.setRule(cluster.Rule{Name: "slow", Topic: ads.topic, ReadRate: new(int64(4000))})
+	s.pass(time.Second)
+	both := ask[*kmsg.FetchResponse](s.client, fetchRequest(0, orders, ads))
+	require.Len(t, s.records(both.Topics[1].Partitions[0]), 1)
 }
