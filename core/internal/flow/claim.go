@@ -81,8 +81,11 @@ func (r *rate) reconsider(elapsed time.Duration) {
 	}
 	used := float64(b.used) / (float64(r.bytes) * elapsed.Seconds())
 	need := int(math.Ceil(min(used*headroom, 1) * meta.RateParts))
-	if b.contended {
+	switch b.earn(r.control.env.Clock.Now()); {
+	case b.contended:
 		need = min(max(need, 2*claim.parts), meta.RateParts)
+	case b.used == 0 && b.earned < b.promised:
+		need = claim.parts // It is still paying for what was taken earlier.
 	}
 	b.used, b.contended = 0, false
 	claim.calm, claim.need = claim.calm+1, max(claim.need, need)

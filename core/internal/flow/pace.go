@@ -27,7 +27,10 @@ func (p pace) hold() Hold {
 }
 
 // Paced reports whether Answered is due for each topic of a fetch.
-func (t *Tap) Paced() bool { return t.control.paced }
+func (t *Tap) Paced() bool {
+	t.control.derive()
+	return t.control.paced
+}
 
 // Answered begins the pause that follows a fetch. Empty means that the topic had nothing to give. A
 // fetch that was held back does not count, or a pause longer than its wait would never end.
