@@ -222,11 +222,12 @@ func TestABarStopsAGroupThatIsReadingAndOnlyThat(t *testing.T) {
 	s.pass(5 * time.Minute)
 	require.Zero(t, s.run("barred").reread(patientFetch(0, orders)).rate(), "it is known before its next commit")
 	require.Zero(t, s.run("newcomer").commit("billing").reread(patientFetch(0, orders)).rate(), "a refused commit makes it known")
-	s.pass(time.Minute)
-	require.Positive(t, s.run("newcomer").reread(patientFetch(0, orders)).rate(), "it has stopped committing to the group")
+	s.pass(11 * time.Minute)
+	require.Zero(t, s.run("newcomer").reread(patientFetch(0, orders)).rate())
+	require.Positive(t, s.run("barred").reread(patientFetch(0, orders)).rate(), "it has long stopped committing to the group")
 
 	s.do(func(done func(error)) { s.node.Unbar(bar, done) })
-	require.Positive(t, s.run("barred").reread(patientFetch(0, orders)).rate())
+	require.Positive(t, s.run("newcomer").reread(patientFetch(0, orders)).rate())
 	require.Empty(t, s.node.Controls().Members)
 }
 
@@ -283,4 +284,22 @@ func TestTheTableOfReadersFollowsAnIdleSessionAndIsBounded(t *testing.T) {
 	readers = s.node.Readers()
 	require.Less(t, len(readers), 100)
 	require.Regexp(t, `^499\? {251}$`, readers[len(readers)-1].ClientID)
+}
+
+func TestABarStopsAMemberThatNeverHeedsItsCoordinator(t *testing.T) {
+	s := newBacklog(newStory(t))
+	r, joined := s.run("member"), false
+	subscription := kmsg.ConsumerMemberMetadata{Topics: []string{orders.topic}}
+	then(r, &kmsg.JoinGroupRequest{Version: 3, Group: "billing", SessionTimeoutMillis: 6000, RebalanceTimeoutMillis: 6000, ProtocolType: "consumer",
+		Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "range", Metadata: subscription.AppendTo(nil)}}}, func(*kmsg.JoinGroupResponse) { joined = true })
+	s.until(func() bool { return joined })
+	r.reread(patientFetch(0, orders))
+	s.do(func(done func(error)) { s.node.Bar(cluster.Bar{Group: "billing"}, done) })
+	s.pass(moment)
+	require.ErrorIs(t, r.err, kerr.TopicAuthorizationFailed)
+
+	s.pass(20 * time.Second)
+	require.Zero(t, r.reread(patientFetch(0, orders)).rate(), "its session has ended, which it may not know")
+	s.pass(10 * time.Second)
+	require.Positive(t, r.reread(patientFetch(0, orders)).rate())
 }

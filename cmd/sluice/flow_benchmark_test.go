@@ -16,12 +16,12 @@ import (
 // BenchmarkLimitedGroup is one run of a real broker, whatever b.N is. A neighbour replays a topic
 // while a limited group of two members reads it, and in turns with that, alone.
 func BenchmarkLimitedGroup(b *testing.B) {
-	const rounds = 3
-	rate, span := scaled[int64](10*units.MiB), max(time.Second, scaled(10*time.Second))
+	const rounds, rate = 3, 10 * units.MiB
+	span := max(time.Second, scaled(10*time.Second))
 	broker := startBroker(b)
 	h := broker.createHistory(8, randomValues(b), 64*units.GiB)
 	h.sticky = 256
-	h.extend(max(scaled[int64](512*units.MiB), 8*rate))
+	h.extend(max(scaled[int64](512*units.MiB), rate*int64(span.Seconds()+4)))
 	replayFor := func() float64 {
 		var speeds []float64
 		for began := time.Now(); time.Since(began) < span; {

@@ -13,11 +13,13 @@ const (
 	// linger is how long a client stands for a group that it has left, or been expelled from. It may
 	// go on fetching until it notices.
 	linger = 30 * time.Second
-	// inheritance is how long it does if it has not been seen since the group came to this broker. A
-	// coordinator does not store who only commits, and those may do so seldom.
-	inheritance = 15 * time.Minute
+	// commitGap is how long a reader that only commits may go without doing so. A coordinator does
+	// not store those, so a client that has not been seen since the group came here is kept as long.
+	commitGap = 15 * time.Minute
 	// newsMax bounds the memberships of one report.
 	newsMax = 512
+	// refusedMax bounds the readers that are known only by commits that were refused.
+	refusedMax = 256
 )
 
 // roll follows the named groups that this broker coordinates. Their clients may fetch from any
@@ -27,9 +29,14 @@ type roll struct {
 	named  []string
 	// until is when each membership that the master has will end, unless its client is seen again.
 	until map[meta.Membership]env.Instant
-	// refused have tried to commit since the last report. The coordinator never hears of them.
-	refused []meta.Membership
+	// refused have lately tried to commit without joining. The coordinator never hears of them.
+	refused []attempt
 	warned  bool
+}
+
+type attempt struct {
+	meta.Membership
+	at env.Instant
 }
 
 func (r *roll) isNamed(id string) bool {
@@ -43,11 +50,15 @@ func (c *Control) groupChanged(id string) {
 	}
 }
 
-// Refused notes a reader whose commit a control has refused. It stands for the group all the same.
+// Refused notes a reader that is no member, and whose commit a control has refused. It stands for
+// the group all the same.
 func (c *Control) Refused(id string, reader group.Reader) {
 	member := meta.Membership{Group: id, Client: clientOf(reader.Principal, reader.ClientID, reader.Host)}
-	if r := &c.roll; r.isNamed(id) && len(r.refused) < newsMax && !slices.Contains(r.refused, member) {
-		r.refused = append(r.refused, member)
+	r, now := &c.roll, c.env.Clock.Now()
+	if at := slices.IndexFunc(r.refused, func(a attempt) bool { return a.Membership == member }); at >= 0 {
+		r.refused[at].at = now
+	} else if r.isNamed(id) && len(r.refused) < refusedMax {
+		r.refused = append(r.refused, attempt{member, now})
 		c.reportSoon()
 	}
 }
@@ -55,6 +66,7 @@ func (c *Control) Refused(id string, reader group.Reader) {
 // callRoll gives what the master has yet to hear.
 func (c *Control) callRoll() (joined, left []meta.Membership) {
 	r, now := &c.roll, c.env.Clock.Now()
+	r.refused = slices.DeleteFunc(r.refused, func(a attempt) bool { return now.Sub(a.at) > commitGap || !r.isNamed(a.Group) })
 	until := make(map[meta.Membership]env.Instant, len(r.until))
 	for _, id := range r.named {
 		if owner, _ := group.Owner(c.master.State(), id); owner != c.config.Node {
@@ -70,7 +82,7 @@ func (c *Control) callRoll() (joined, left []meta.Membership) {
 		for _, member := range known {
 			end, seen := r.until[member]
 			if !seen {
-				end = now.Add(inheritance)
+				end = now.Add(commitGap)
 			}
 			if _, present := until[member]; !present {
 				until[member] = end
@@ -80,7 +92,7 @@ func (c *Control) callRoll() (joined, left []meta.Membership) {
 			}
 		}
 	}
-	r.until, r.refused = until, nil
+	r.until = until
 	return joined, left
 }
 
@@ -88,9 +100,9 @@ func (r *roll) present(id string) (members []meta.Membership) {
 	for _, reader := range r.groups.Readers(id) {
 		members = append(members, meta.Membership{Group: id, Client: clientOf(reader.Principal, reader.ClientID, reader.Host)})
 	}
-	for _, member := range r.refused {
-		if member.Group == id {
-			members = append(members, member)
+	for _, refused := range r.refused {
+		if refused.Group == id {
+			members = append(members, refused.Membership)
 		}
 	}
 	return members

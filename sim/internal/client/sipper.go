@@ -54,7 +54,9 @@ func (s *sipper) run() {
 					at.offset = -1 // It must always want more than it may have.
 				}
 			}
-			s.rest(s.r.Duration(30*time.Millisecond, 500*time.Millisecond))
+			if !s.limited || s.r.Chance(0.2) {
+				s.rest(s.r.Duration(30*time.Millisecond, time.Second))
+			}
 		}
 	}
 }
