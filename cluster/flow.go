@@ -16,8 +16,9 @@ type (
 	Window = meta.Window
 	// Backoff is one step of a Rule's back-off.
 	Backoff = meta.Backoff
-	// Gate is who may use a topic, and GateChange a change to that.
-	Gate       = meta.Gate
+	// Gate is who may use a topic.
+	Gate = meta.Gate
+	// GateChange changes some parts of a Gate.
 	GateChange = meta.GateChange
 	// Bar keeps a group from a topic, or from all.
 	Bar = meta.Bar

@@ -6,8 +6,11 @@ import (
 	"strings"
 )
 
-// MembershipsMax bounds the clients that are known to be in groups, and GroupClientsMax those of one group.
-const MembershipsMax, GroupClientsMax = 8192, 1024
+// The most clients that are known to be in groups: in all, and in one.
+const (
+	MembershipsMax  = 8192
+	GroupClientsMax = 1024
+)
 
 // RateParts is how many parts a rate has, for brokers to claim.
 const RateParts = 32

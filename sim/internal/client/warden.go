@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/internal/units"
 	"github.com/sluice/sluice/sim/internal/check"
@@ -40,9 +38,9 @@ type warden struct {
 	*actor
 	made     int
 	doubtful bool
-	// bars and gates are those that have been set, and must not be again.
-	bars  []cluster.Bar
-	gates []kmsg.Key
+	// bars and closed are those that have been set, and must not be again.
+	bars   []cluster.Bar
+	closed []*closure
 	// kept has the rules that were acknowledged, and that nothing has been done to delete.
 	kept []keptRule
 }
@@ -186,7 +184,7 @@ func (w *warden) removeAll() {
 		}
 	}
 	w.unbar()
-	for len(w.gates) > 0 && !w.deleteGated() {
+	for len(w.closed) > 0 && !w.deleteGated() {
 		w.backOff()
 	}
 }

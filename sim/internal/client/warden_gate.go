@@ -8,53 +8,69 @@ import (
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/internal/kafkawire"
+	"github.com/sluice/sluice/internal/units"
 	"github.com/sluice/sluice/sim/internal/check"
 	"github.com/sluice/sluice/sim/internal/mix"
 )
 
-// gated is the warden's own topic. No other client knows it, and it stays empty.
+// gated is the warden's own topic, which no other client knows.
 const gated = "gated"
 
-// closeGate closes the topic to one kind of request, for good, and then tries that.
-func (w *warden) closeGate() {
-	key := mix.OneOf(w.r, kmsg.Produce, kmsg.Fetch)
-	if !slices.Contains(w.gates, key) {
-		w.gates = append(w.gates, key)
-		ask[*kmsg.CreateTopicsResponse](w.actor, &kmsg.CreateTopicsRequest{Version: w.version(4, 7),
-			Topics: []kmsg.CreateTopicsRequestTopic{{Topic: gated, NumPartitions: 1, ReplicationFactor: -1}}})
-		change := cluster.GateChange{NoPublishing: new(true)}
-		if key == kmsg.Fetch {
-			change = cluster.GateChange{NoSubscribing: new(true)}
-		}
-		_ = w.order("closes its topic to "+key.Name(), func(n *cluster.Node, done func(error)) { n.ChangeGate(gated, change, done) }) // Each broker is asked below.
-	}
-	for _, broker := range w.brokers {
-		if node := w.nodeOn(broker); node != nil && isClosed(node, key) && (!w.clustered() || w.turnTo(broker)) {
-			if w.isServed(key) && w.nodeOn(broker) == node {
-				w.history.Violate(check.Barred, "%s has served a %s of a topic that is closed to that", broker, key.Name())
-			}
-		}
-	}
+// closure is one way to close a topic.
+type closure struct {
+	name   string
+	change cluster.GateChange
+	shows  func(cluster.Gate) bool
+	// passes tries to get round it.
+	passes func(*actor) bool
 }
 
-func isClosed(node *cluster.Node, to kmsg.Key) bool {
-	return slices.ContainsFunc(node.Controls().Gates, func(gate cluster.Gate) bool {
-		return to == kmsg.Produce && gate.NoPublishing || to == kmsg.Fetch && gate.NoSubscribing
+var closures = []*closure{
+	{"closed to publishing", cluster.GateChange{NoPublishing: new(true)}, func(g cluster.Gate) bool { return g.NoPublishing }, writeGated},
+	{"closed to subscribing", cluster.GateChange{NoSubscribing: new(true)}, func(g cluster.Gate) bool { return g.NoSubscribing }, readGated},
+	{"open only to others", cluster.GateChange{Groups: &[]string{"absent"}}, func(g cluster.Gate) bool { return len(g.Groups) > 0 }, readGated},
+}
+
+// closeGate closes the topic in one way, for good, and then tries each broker that shows it.
+func (w *warden) closeGate() {
+	c := mix.OneOf(w.r, closures...)
+	if len(w.closed) == 0 {
+		ask[*kmsg.CreateTopicsResponse](w.actor, &kmsg.CreateTopicsRequest{Version: w.version(4, 7),
+			Topics: []kmsg.CreateTopicsRequestTopic{{Topic: gated, NumPartitions: 1, ReplicationFactor: -1}}})
+		w.onEachBroker(func(*cluster.Node) { writeGated(w.actor) })
+	}
+	if !slices.Contains(w.closed, c) {
+		w.closed = append(w.closed, c)
+		_ = w.order("has its topic "+c.name, func(n *cluster.Node, done func(error)) { n.ChangeGate(gated, c.change, done) }) // Each broker is asked below.
+	}
+	w.onEachBroker(func(node *cluster.Node) {
+		if slices.ContainsFunc(node.Controls().Gates, c.shows) && c.passes(w.actor) && w.nodeOn(w.broker()) == node {
+			w.history.Violate(check.Barred, "%s has served %s a topic that is %s", w.broker(), w.name, c.name)
+		}
 	})
 }
 
-func (w *warden) isServed(key kmsg.Key) bool {
-	if key == kmsg.Produce {
-		batch := kafkawire.Batch{Records: []kafkawire.Record{{Value: []byte("never stored")}}}.Encode()
-		response, _, ok := ask[*kmsg.ProduceResponse](w.actor, &kmsg.ProduceRequest{Version: w.version(3, 12), Acks: 1,
-			Topics: []kmsg.ProduceRequestTopic{{Topic: gated, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch}}}}})
-		return ok && response.Topics[0].Partitions[0].ErrorCode == 0
+func (w *warden) onEachBroker(visit func(*cluster.Node)) {
+	for _, broker := range w.brokers {
+		if node := w.nodeOn(broker); node != nil && (!w.clustered() || w.turnTo(broker)) {
+			visit(node)
+		}
 	}
-	request := kmsg.NewPtrFetchRequest()
-	request.Version = w.version(4, 12)
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: gated, Partitions: []kmsg.FetchRequestTopicPartition{kmsg.NewFetchRequestTopicPartition()}}}
-	response, _, ok := ask[*kmsg.FetchResponse](w.actor, request)
+}
+
+func writeGated(a *actor) (stored bool) {
+	batch := kafkawire.Batch{Records: []kafkawire.Record{{Millis: -1, Value: []byte("secret")}}}.Encode()
+	response, _, ok := ask[*kmsg.ProduceResponse](a, &kmsg.ProduceRequest{Version: a.version(3, 12), Acks: -1,
+		Topics: []kmsg.ProduceRequestTopic{{Topic: gated, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch}}}}})
 	return ok && response.Topics[0].Partitions[0].ErrorCode == 0
+}
+
+func readGated(a *actor) (read bool) {
+	request, wanted := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopicPartition()
+	request.Version, wanted.PartitionMaxBytes = a.version(4, 12), units.KiB
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: gated, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
+	response, _, ok := ask[*kmsg.FetchResponse](a, request)
+	return ok && len(response.Topics[0].Partitions[0].RecordBatches) > 0
 }
 
 func (w *warden) deleteGated() bool {
