@@ -26,8 +26,8 @@ func (s *Server) offsetCommit(c *call, request *kmsg.OffsetCommitRequest) {
 	for _, topic := range request.Topics {
 		answers := make([]kmsg.OffsetCommitResponseTopicPartition, len(topic.Partitions))
 		admitted := s.groups.Admits(request.Group, topic.Topic)
-		if allowed && !admitted {
-			s.flow.Refused(request.Group, c.groupReader())
+		if allowed && !admitted && request.Generation < 0 && commit.From != (group.Reader{}) {
+			s.flow.Refused(request.Group, commit.From)
 		}
 		for i, partition := range topic.Partitions {
 			offset, err := group.Offset{}, kerr.GroupAuthorizationFailed
