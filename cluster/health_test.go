@@ -205,6 +205,20 @@ func TestTheUploadLagIsTheAgeOfTheOldestRecordEvenAfterARestart(t *testing.T) {
 	n.awaitHealth()
 }
 
+func TestTheStatusIsCriticalOnceTheBucketHasBeenRestoredElsewhere(t *testing.T) {
+	s := newStory(t, 1)
+	old, successor := s.nodes[0], s.addNode(cluster.MasterRole|cluster.BrokerRole)
+	old.create(orders.topic, 1)
+	s.do(old.FlushTier)
+	process, config := successor.machine.Start(), successor.config
+	config.Node, config.Masters, config.ClusterListen = 1, nil, ""
+	outcomeOf(s, func(done func(cluster.Restored, error)) {
+		cluster.Restore(process.Env, cluster.Restoration{Config: config, Tier: process.Objects(s.bucket), Disk: process.Disk(successor.disk)}, done)
+	})
+	_ = old.offer(orders, "finds out at its next upload")
+	old.finds("tier_fenced", health.Critical)
+}
+
 func TestTheStatusNeedsNoMaster(t *testing.T) {
 	s := newStory(t, 3)
 	n := s.nodes[0]

@@ -55,7 +55,7 @@ func (b *Broker) Condition(t *env.Task) measure.Condition {
 		c.Directories = append(c.Directories, directory)
 	}
 	if b.tier != nil {
-		c.Tier = measure.Tier{Problem: messageOf(b.tier.Err()), Interval: b.tier.Interval, Backlog: b.partitions.Backlog(), Requests: b.tier.Bucket.Requests()}
+		c.Tier = b.tier.Measure()
 	}
 	return c
 }

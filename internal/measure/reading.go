@@ -157,7 +157,9 @@ type Store struct {
 // Tier is a broker's uploads.
 type Tier struct {
 	// Problem is why nothing is being uploaded, or empty.
-	Problem  string
+	Problem string
+	// Fenced means that the bucket is no longer this cluster's, so all writes are refused.
+	Fenced   bool
 	Interval time.Duration
 	Backlog  Backlog
 	Requests bucket.Requests

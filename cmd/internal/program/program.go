@@ -32,6 +32,8 @@ func (s Status) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 type usageError struct{ error }
 
+func (u usageError) Unwrap() error { return u.error }
+
 // Usagef makes an error that blames the command line, for a mistake that only RunE can see.
 func Usagef(format string, arguments ...any) error {
 	return usageError{fmt.Errorf(format, arguments...)}
