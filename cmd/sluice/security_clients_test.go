@@ -28,9 +28,9 @@ func TestKcatLogsInWithSCRAMOverTLS(t *testing.T) {
 }
 
 func TestPythonClientsLogIn(t *testing.T) {
-	python := os.Getenv("SLUICE_TEST_PYTHON")
+	python := os.Getenv("SLUICE_PYTHON")
 	if python == "" {
-		t.Skip("SLUICE_TEST_PYTHON does not name a Python with confluent-kafka and kafka-python")
+		t.Skip("SLUICE_PYTHON does not name a Python with confluent-kafka and kafka-python")
 	}
 	script, err := filepath.Abs("testdata/login.py")
 	require.NoError(t, err)
@@ -63,8 +63,8 @@ func TestPythonClientsLogIn(t *testing.T) {
 }
 
 func TestJavaLogsIn(t *testing.T) {
-	if os.Getenv("SLUICE_TEST_JAVA") == "" {
-		t.Skip("SLUICE_TEST_JAVA does not ask for Kafka's own tools")
+	if os.Getenv("SLUICE_JAVA") == "" {
+		t.Skip("SLUICE_JAVA does not ask for Kafka's own tools")
 	}
 	script, err := filepath.Abs("../sluice-bench/kafka.sh")
 	require.NoError(t, err)
