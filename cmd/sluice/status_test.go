@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -29,6 +30,8 @@ func TestTheStatusLeadsAnOperatorThroughADeadDisk(t *testing.T) {
 
 	require.NoError(t, b.Stop())
 	require.Contains(t, b.tryAdmin("status").failed(t, program.Failed), "no admin port answers")
+	require.NoError(t, os.RemoveAll(dying))
+	b.flags = append(b.flags, "--data-dir="+dying) // An empty disk, where the dead one was.
 	b.restart()
 	follow := func(status int, verbs string) (last string) {
 		verdict := b.tryAdmin("status")

@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/internal/measure"
@@ -26,13 +27,19 @@ func (j *judge) inside(node *meta.Broker, report *measure.Condition) {
 		j.find(Critical, "journal_fenced", node.ID, fmt.Sprintf("Node %d cannot record changes: %s.", node.ID, report.JournalFence),
 			"It can change neither the metadata nor its groups' offsets.", step("repair its first data directory, and restart it", ""))
 	}
+	records := map[string]*meta.Store{}
 	for _, store := range j.State.Stores {
-		if store.Node == node.ID && store.Shared() && store.Absent {
-			j.directory(node, store.Name).absent()
+		switch {
+		case store.Node != node.ID || !store.Shared():
+		case store.Absent:
+			replaced := slices.ContainsFunc(report.Directories, func(d measure.Directory) bool { return d.Name == store.Name })
+			j.directory(node, store.Name, store).absent(replaced)
+		default:
+			records[store.Name] = store
 		}
 	}
 	for _, d := range report.Directories {
-		j.directory(node, d.Name).examine(d)
+		j.directory(node, d.Name, records[d.Name]).examine(d)
 	}
 	j.uploads(node, report)
 }
@@ -42,17 +49,15 @@ type directory struct {
 	*judge
 	node *meta.Broker
 	name string
-	// record is nil for one that the master has never heard of.
+	// record is nil for one that could not be opened.
 	record *meta.Store
 	held   int
 }
 
-func (j *judge) directory(node *meta.Broker, name string) directory {
-	d := directory{judge: j, node: node, name: name}
-	for _, store := range j.State.Stores {
-		if store.Node == node.ID && store.Shared() && store.Name == name {
-			d.record, d.held = store, j.State.PartitionsIn(store.ID)
-		}
+func (j *judge) directory(node *meta.Broker, name string, record *meta.Store) directory {
+	d := directory{judge: j, node: node, name: name, record: record}
+	if record != nil {
+		d.held = j.State.PartitionsIn(record.ID)
 	}
 	return d
 }
@@ -76,9 +81,13 @@ func (d directory) giveUp() []Step {
 	return []Step{{"or, if the disk is dead, see what would be lost", fail + " --dry-run"}, {"and give that up, so that its partitions reopen elsewhere", fail}}
 }
 
-func (d directory) absent() {
+func (d directory) absent(replaced bool) {
+	problem := "is not among the broker's --data-dir"
+	if replaced {
+		problem = "lacks the data that it had: its disk is not mounted, cannot be read, or has been replaced"
+	}
 	if d.held > 0 {
-		d.find(Critical, "directory_absent", d.node.ID, fmt.Sprintf("%s is not mounted, or is not among the broker's --data-dir.", d),
+		d.find(Critical, "directory_absent", d.node.ID, fmt.Sprintf("%s %s.", d, problem),
 			fmt.Sprintf("%s can be neither read nor written. %s", count(d.held, "partition"), d.onlyCopy(meta.Fail{Node: d.node.ID, Directory: d.record.ID})),
 			append([]Step{step("bring it back, and restart the broker", "")}, d.giveUp()...)...)
 	}
@@ -119,7 +128,7 @@ func (d directory) examine(found measure.Directory) {
 func (d directory) fenced(found measure.Directory) {
 	problem, release := fmt.Sprintf("%s is fenced: %s.", d, cmp.Or(found.WriteFence, found.ReadFence)), d.command("once the disk is repaired", "release")
 	if d.held == 0 {
-		d.find(Warning, "directory_fenced", d.node.ID, problem, "It holds no partitions, and gets none.", release,
+		d.find(Warning, "directory_fenced", d.node.ID, problem, "It serves no partitions, and gets none.", release,
 			step("or take it out of the broker's --data-dir, and restart that", ""))
 		return
 	}

@@ -75,7 +75,7 @@ func printStatus(command *cobra.Command, s health.Status) error {
 		partitions += fmt.Sprintf("; %d not served", s.Unserved)
 	}
 	summary.Row("Partitions", partitions)
-	exposed, backlog, scope := "nothing", "nothing", ""
+	exposed, backlog := "nothing", "nothing"
 	if risk := s.AtRisk; risk.ExposedRecords > 0 {
 		exposed = fmt.Sprintf("%s (%s), which a power cut would cost", terminal.Count(risk.ExposedRecords, "record"), rounded(risk.ExposedBytes))
 	}
@@ -83,11 +83,11 @@ func printStatus(command *cobra.Command, s health.Status) error {
 		age := time.Duration(risk.NotUploadedSeconds * float64(time.Second)).Round(time.Second)
 		backlog = fmt.Sprintf("%s from the last %s, which losing the disks would cost", rounded(risk.NotUploadedBytes), age)
 	}
-	if s.Unserved > 0 {
-		scope = ", of the partitions that are served"
+	if summary.Row("Not synced", exposed); s.RemoteTier {
+		summary.Row("Not uploaded", backlog)
 	}
-	if summary.Row("Not synced", exposed+scope); s.RemoteTier {
-		summary.Row("Not uploaded", backlog+scope)
+	if s.Unserved > 0 {
+		summary.Row(" ", "(of the partitions that are served)")
 	}
 	if err := terminal.Print(out, summary); err != nil {
 		return err
