@@ -123,7 +123,10 @@ func (n *Node) Fail(failure Failure, dryRun bool, done func([]AtRisk, error)) {
 		state, fail := n.agent.State(), meta.Fail{Node: failure.Node}
 		for _, store := range state.Stores {
 			if store.Node == fail.Node && store.Shared() && failure.Directory != "" && (failure.Directory == store.Name || failure.Directory == directoryID(store)) {
-				fail.Directory = store.ID
+				// A new disk may be mounted where the lost one was.
+				if earlier := state.Store(fail.Directory); earlier == nil || !earlier.Absent || state.PartitionsIn(earlier.ID) == 0 {
+					fail.Directory = store.ID
+				}
 			}
 		}
 		if failure.Directory != "" && fail.Directory == 0 {
