@@ -27,6 +27,8 @@ type producer struct {
 	stream    *check.Stream
 	epoch     int16
 	sequences map[*check.Partition]int32
+	// givenUp has the partitions in whose sequences the producer has itself left a hole.
+	givenUp []*check.Partition
 	// left is how many more batches it means to send.
 	left int
 }
@@ -154,7 +156,9 @@ func (p *producer) tryLeaders(requests [][]*outgoing, gap time.Duration) {
 		if _, asked := leaders[b.Partition]; !asked {
 			leaders[b.Partition] = p.leader(b.Partition)
 		}
-		b.done = b.done || b.Partition.Topic.Doomed && leaders[b.Partition] == ""
+		if !b.done && b.Partition.Topic.Doomed && leaders[b.Partition] == "" {
+			p.giveUp(b)
+		}
 	}
 	for _, broker := range p.brokers {
 		var parts [][]*outgoing
@@ -201,6 +205,14 @@ func (p *producer) try(requests [][]*outgoing, gap time.Duration) {
 	}
 }
 
+// giveUp drops a batch for a topic that is being deleted. A node that lags may make that seem done
+// long before it is.
+func (p *producer) giveUp(b *outgoing) {
+	if b.done = true; !slices.Contains(p.givenUp, b.Partition) {
+		p.givenUp = append(p.givenUp, b.Partition)
+	}
+}
+
 // settle takes one batch's answer. Behind means that the batch before it has just failed.
 func (p *producer) settle(b *outgoing, answer kmsg.ProduceResponseTopicPartition, sent call, behind bool) {
 	switch code := answer.ErrorCode; {
@@ -211,6 +223,8 @@ func (p *producer) settle(b *outgoing, answer kmsg.ProduceResponseTopicPartition
 			p.world.Tracef(p.name, "acknowledged: %s at %d, %d records, acks=%d", b.Partition, answer.BaseOffset, len(b.Records), p.acks)
 		}
 	case p.gone(b.Partition, code), b.Partition.Topic.Deleted: // A restore may have left only a part of it.
+		p.giveUp(b)
+	case code == kerr.OutOfOrderSequenceNumber.Code && slices.Contains(p.givenUp, b.Partition):
 		b.done = true
 	case code == kerr.OutOfOrderSequenceNumber.Code && behind:
 	case code == kerr.OutOfOrderSequenceNumber.Code:
