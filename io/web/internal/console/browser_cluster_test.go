@@ -145,7 +145,8 @@ func TestADeadBrokerIsDeclaredLostAndItsLossesAcknowledged(t *testing.T) {
 func TestALoginIsNeededAndShowsOnlyWhatItMay(t *testing.T) {
 	const password = "correct horse"
 	config := configure(t)
-	config.Access = core.Access{Authenticate: true, Secret: core.Secret(strings.Repeat("s", 32)), Administrator: "root", AdministratorPassword: core.Secret(password)}
+	config.Access.Authenticate, config.Access.Secret = true, core.Secret(strings.Repeat("s", 32))
+	config.Access.Administrator, config.Access.AdministratorPassword = "root", core.Secret(password)
 	b := openBrowser(t, start(t, config)[0].AdminAddress())
 	logIn := func(user, password string) {
 		t.Helper()

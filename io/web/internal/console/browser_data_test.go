@@ -77,6 +77,7 @@ func TestATopicIsCreatedChangedAndDeleted(t *testing.T) {
 	b.fill("Type logs to confirm", "log")
 	require.True(t, evaluate[bool](b, `return shown('button.danger')[0].disabled`))
 	b.fill("Type logs to confirm", "logs")
+	b.excuse("status of 404") // A refresh may cross the deletion.
 	b.confirm("Delete topic")
 	b.see("There are no topics yet")
 }
@@ -218,6 +219,27 @@ func TestEditingARuleKeepsWhatWasNotTouched(t *testing.T) {
 	b.press("Delete batch")
 	b.confirm("Delete rule")
 	b.see("There are no rules")
+}
+
+func TestATopicIsClosedAndOpenedAgain(t *testing.T) {
+	n := start(t, configure(t))[0]
+	n.createTopic("logs", 1, "")
+	b := openBrowser(t, n.AdminAddress())
+	b.press("Rules")
+	b.press("Close a topic")
+	b.fill("Topic", "logs")
+	b.confirm("Close the topic")
+	b.press("Close a topic")
+	b.fill("Topic", "logs")
+	b.choose("Close it to", "group")
+	b.fill("Group", "rogue")
+	b.confirm("Close the topic")
+	b.press("Lift from logs: Closed to producers")
+	b.confirm("Lift")
+	b.seeNo("Closed to producers")
+	controls := call[cluster.Controls](n, "GET /v1/controls", "")
+	require.Empty(t, controls.Gates)
+	require.Equal(t, []cluster.Bar{{Group: "rogue", Topic: "logs"}}, controls.Bars)
 }
 
 // What keeps the console quick is that no page asks for, or shows, more than a page of anything.

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	patience                  = time.Minute
+	patience                  = 15 * time.Second
 	laptopWidth, laptopHeight = 1280, 800
 	narrowWidth               = 420
 )

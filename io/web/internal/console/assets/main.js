@@ -63,10 +63,9 @@ function account() {
 }
 
 function menu() {
-  const health = live(() => get('status'), (status) => link('overview', healthBadge(status)), {
-    every: 10_000,
-    failed: (problem) => ![401, 403].includes(problem.status) && badge('No answer', 'critical'),
-  });
+  // Good health that is out of date must not stay on the screen.
+  const load = () => get('status').catch((problem) => ([401, 403].includes(problem.status) ? Promise.reject(problem) : null));
+  const health = live(load, (status) => link('overview', status ? healthBadge(status) : badge('No answer', 'critical')), { failed: () => null });
   return h('aside.menu',
     h('div.brand', link('overview', h('img', { src: 'console/logo.svg', alt: '' }), 'Sluice'), health),
     h('nav', { 'aria-label': 'Main' }, sections.map(({ name, title, part }) => [part && h('span.part', part), link(name, icon(name), title)])),

@@ -8,11 +8,13 @@ export const topicLink = (name) => link(path`topics/${name}`, name);
 export const groupLink = (name) => link(path`groups/${name}`, name);
 export const brokerLink = (id) => link(path`brokers/${id}`, `Node ${id}`);
 
+// go leaves the page at once, so that it does not load again what has just been deleted.
 export function go(route) {
-  location.hash = `#/${route}`;
+  history.pushState(null, '', `#/${route}`);
+  dispatchEvent(new Event('hashchange'));
 }
 
-// A style is primary, danger, small or quiet, or several joined by dots. A label says which row a button belongs to.
+// A style is primary, danger, small, quiet or link, or several joined by dots. A label says which row a button belongs to.
 export const button = (text, onclick, style = '', label = null) => h(`button.${style}`, { type: 'button', onclick, 'aria-label': label }, text);
 
 // A tone is good, warning, critical or notice, or none for grey.

@@ -12,7 +12,7 @@ const operations = ['read', 'write', 'describe', 'create', 'delete', 'alter', 'd
 export function accessPage({ session }) {
   const top = heading('Users and ACLs', { about: 'Who can log in, and what each may do. A denial wins, and what is not allowed is denied.' });
   if (!session.authentication) {
-    return [top, card(null, empty('Authentication is off', 'Whoever reaches this cluster may do anything. To see how to turn it on:', command('sluice serve --help')))];
+    return [top, card(null, empty('Authentication is off', 'Whoever reaches this cluster may do anything. To make callers log in, start every node with:', command('--auth --cluster-secret-file FILE --administrator NAME --administrator-password-file FILE')))];
   }
   const users = paged((page) => get('users', page), (page, pager) => [page.total === 0 ? empty('There are no users') : table([
     ['Name', (u) => [h('strong', u.name), `User:${u.name}` === session.principal && badge('you', 'notice')], 'name'],

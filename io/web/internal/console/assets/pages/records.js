@@ -57,16 +57,19 @@ function nothingFound(page) {
 }
 
 export function recordTable(topic, records) {
-  return table([
+  // A click anywhere in a row opens it, unless that has selected some text.
+  const onclick = ({ target }) => {
+    if (!target.closest('button') && getSelection().isCollapsed) target.closest('tr')?.querySelector('button')?.click();
+  };
+  return h('div.records', { onclick }, table([
     ['Partition', (r) => r.partition, 'number'],
-    ['Offset', (r) => offset(r.offset), 'number'],
+    ['Offset', (r) => button(offset(r.offset), () => open(topic, r), 'link', `Open offset ${r.offset} of partition ${r.partition}`), 'number'],
     ['Time', (r) => time(r.timestamp, { millis: true }), 'nowrap'],
     ['Key', (r) => glimpse(r.key)],
     records.some((r) => r.headers.length > 0) &&
       ['Headers', (r) => h('code.clipped', r.headers.slice(0, 8).map((header) => `${brief(header.name)}=${brief(header.value)}`).join(' '))],
     ['Value', (r) => glimpse(r.value), 'wide'],
-    ['Actions', (r) => button('Open', () => open(topic, r), 'small', `Open offset ${r.offset} of partition ${r.partition}`), 'actions'],
-  ], records);
+  ], records));
 }
 
 const bytesOf = (f) => (f.text === undefined ? Uint8Array.from(atob(f.base64 ?? ''), (c) => c.charCodeAt(0)) : new TextEncoder().encode(f.text));

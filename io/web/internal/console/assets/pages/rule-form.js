@@ -23,15 +23,15 @@ const parts = {
   principal: ['Principal', text, 'any'],
   client_id: ['Client id', text, 'any'],
   topic: ['Topic', text, 'any'],
-  read_rate: ['Read, a second', speed, '10MiB'],
+  read_rate: ['Read, a second', speed, 'such as 10MiB'],
   above_lag: ['Only above a lag of', number(), 'records'],
-  write_rate: ['Write, a second', speed, '10MiB'],
-  during: ['Only during', { write: (windows) => windows.join(', '), read: listOf }, '08:00-20:00'],
+  write_rate: ['Write, a second', speed, 'such as 10MiB'],
+  during: ['Only during', { write: (windows) => windows.join(', '), read: listOf }, 'such as 08:00-20:00'],
   zone: ['Time zone', text, 'UTC'],
-  pause_ms: ['Pause between fetches', pause, '100ms'],
-  view_pause_ms: ['Pause for views', pause, '500ms'],
-  backoff: ['Pause after empty fetches', backoff, '3=200ms, 10=2s'],
-  cold_lag_bytes: ['Read from the tier past', size(), '1GiB'],
+  pause_ms: ['Pause between fetches', pause, 'such as 100ms'],
+  view_pause_ms: ['Pause for views', pause, 'such as 500ms'],
+  backoff: ['Pause after empty fetches', backoff, 'such as 3=200ms, 10=2s'],
+  cold_lag_bytes: ['Read from the tier past', size(), 'such as 1GiB'],
 };
 
 export function editRule(rule = {}) {

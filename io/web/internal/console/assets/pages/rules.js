@@ -1,11 +1,11 @@
-// Flow rules, and the controls that close a topic or keep a group from it.
-import { get, optional, path, post, remove } from '../lib/api.js';
+import { get, path, remove } from '../lib/api.js';
 import { ask } from '../lib/dialog.js';
 import { h } from '../lib/dom.js';
 import { bytes, count, rate } from '../lib/format.js';
 import { live } from '../lib/live.js';
 import { longTable } from '../lib/table.js';
 import { button, card, empty, groupLink, heading, muted, topicLink } from '../lib/ui.js';
+import { controls } from './controls.js';
 import { editRule, pause } from './rule-form.js';
 
 export function rulesPage() {
@@ -16,18 +16,11 @@ export function rulesPage() {
     ['When', (r) => (r.during ? [r.during.join(', '), h('small', r.zone || 'UTC')] : muted('always'))],
     ['Actions', (r) => [button('Edit', () => editRule(r), 'small', `Edit ${r.name}`), button('Delete', () => deleteRule(r), 'small.danger', `Delete ${r.name}`)], 'actions'],
   ]);
-  const controls = longTable([
-    ['Topic', (c) => (c.topic ? topicLink(c.topic) : muted('all')), 'name'],
-    ['Control', (c) => c.what, 'name'],
-    ['Actions', (c) => button('Lift', () => lift(c), 'small'), 'actions'],
-  ]);
   return [
     heading('Rules', { about: 'Brokers slow clients down by delaying their replies.', actions: button('Create rule', () => editRule(), 'primary') }),
-    live(() => Promise.all([get('rules'), optional(get('controls'))]), ([all, closed], region) => [
-      card(null, all.length > 0 ? rules(all, region)
-        : empty('There are no rules', 'A rule limits how fast a group, a user or a client reads or writes, always or at some times of day.', button('Create a rule', () => editRule()))),
-      closed?.gates.length + closed?.bars.length > 0 && card('Closed topics and barred groups', controls(controlsIn(closed), region)),
-    ]),
+    card(null, live(() => get('rules'), (all, region) => (all.length > 0 ? rules(all, region)
+      : empty('There are no rules', 'A rule limits how fast a group, a user or a client reads or writes, always or at some times of day.', button('Create a rule', () => editRule()))))),
+    controls(),
   ];
 }
 
@@ -52,31 +45,6 @@ function limits(r) {
     given(r.view_pause_ms) && `Pause ${pause.write(r.view_pause_ms)} between fetches of a view`,
     ...(r.backoff ?? []).map((step) => `Pause ${pause.write(step.pause_ms)} after ${count(step.empty)} empty fetches`),
     given(r.cold_lag_bytes) && `Read from the tier when ${bytes(r.cold_lag_bytes)} behind`);
-}
-
-function controlsIn({ gates, bars }) {
-  const open = (gate, change) => () => post(path`topics/${gate.topic}/gate`, change);
-  return [
-    ...gates.flatMap((g) => [
-      g.no_publishing && { topic: g.topic, what: 'Closed to producers', lift: open(g, { no_publishing: false }) },
-      g.no_subscribing && { topic: g.topic, what: 'Closed to consumers', lift: open(g, { no_subscribing: false }) },
-      g.groups?.length > 0 && { topic: g.topic, what: `Read only by ${g.groups.join(', ')}`, lift: open(g, { groups: [] }) },
-    ]),
-    ...bars.map((b) => ({
-      topic: b.topic,
-      what: b.topic ? `Group ${b.group} is barred` : `Group ${b.group} is barred, and lifting this lifts all its bars`,
-      lift: () => post(path`groups/${b.group}/unbar`, { topic: b.topic }),
-    })),
-  ].filter(Boolean);
-}
-
-function lift(control) {
-  ask({
-    title: `Lift this control of ${control.topic || 'all topics'}?`,
-    body: h('p', `${control.what}.`),
-    action: 'Lift',
-    run: () => control.lift().then(() => 'The control is lifted.'),
-  });
 }
 
 function deleteRule({ name }) {
