@@ -159,14 +159,14 @@ func TestAGroupIsResetOnlyAfterADryRunOfTheSameReset(t *testing.T) {
 	for i := range 5 {
 		n.produce(&kgo.Record{Topic: "logs", Value: fmt.Append(nil, i)})
 	}
-	n.commit(group, "logs", 1<<53+1)
+	n.commit(group, "logs", 1, 1<<53+1)
 	b := openBrowser(t, n.AdminAddress())
 	b.press("Groups")
 	b.press(group)
 	b.see("9007199254740993")
 	b.requireNoMarkup()
 
-	n.commit(group, "logs", 4)
+	n.commit(group, "logs", 1, 4)
 	b.press("Reset offsets")
 	b.press("Dry run")
 	b.see("4 records would be read again, and 0 skipped")
@@ -242,12 +242,12 @@ func TestATopicIsClosedAndOpenedAgain(t *testing.T) {
 	require.Equal(t, []cluster.Bar{{Group: "rogue", Topic: "logs"}}, controls.Bars)
 }
 
-// What keeps the console quick is that no page asks for, or shows, more than a page of anything.
+// What keeps the console quick is that no page asks for, or shows, a whole list.
 func TestTenThousandPartitionsComeAPageAtATime(t *testing.T) {
 	n := start(t, configure(t))[0]
 	n.createTopic("wide", 10_000, "")
 	n.produce(&kgo.Record{Topic: "wide", Partition: 9999, Value: []byte("in the last partition")})
-	n.commit("readers", "wide", 0)
+	n.commit("readers", "wide", 10_000, 0)
 	b := openBrowser(t, n.AdminAddress())
 	step := func(press, words string) {
 		t.Helper()
@@ -265,7 +265,10 @@ func TestTenThousandPartitionsComeAPageAtATime(t *testing.T) {
 	b.look("wide-partitions")
 	step("Previous", "1–50 of 10,000")
 	step("Consumers", "readers")
-	step("readers", "Committed")
 	step("Brokers", "10,000")
+	step("Groups", "readers")
+	step("readers", "1–50 of 10,000")
 	require.Less(t, evaluate[int](b, `return Math.max(...performance.getEntriesByType('resource').map((r) => r.decodedBodySize))`), 64<<10)
+	b.press("Reset offsets")
+	step("Dry run", "and 9,950 more")
 }

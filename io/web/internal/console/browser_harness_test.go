@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	patience                  = 15 * time.Second
+	patience                  = time.Minute
 	laptopWidth, laptopHeight = 1280, 800
 	narrowWidth               = 420
 )

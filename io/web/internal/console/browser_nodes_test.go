@@ -126,14 +126,16 @@ func (n *node) produce(records ...*kgo.Record) {
 	require.NoError(n.t, n.client().ProduceSync(n.t.Context(), records...).FirstErr())
 }
 
-// commit and committed are about partition 0.
-func (n *node) commit(group, topic string, offset int64) {
+func (n *node) commit(group, topic string, partitions int32, offset int64) {
 	n.t.Helper()
 	var offsets kadm.Offsets
-	offsets.AddOffset(topic, 0, offset, -1)
+	for partition := range partitions {
+		offsets.AddOffset(topic, partition, offset, -1)
+	}
 	require.NoError(n.t, kadm.NewClient(n.client()).CommitAllOffsets(n.t.Context(), group, offsets))
 }
 
+// committed is about partition 0.
 func (n *node) committed(group, topic string) int64 {
 	n.t.Helper()
 	offsets, err := kadm.NewClient(n.client()).FetchOffsets(n.t.Context(), group)
