@@ -182,7 +182,7 @@ func TestAGroupIsResetOnlyAfterADryRunOfTheSameReset(t *testing.T) {
 
 	b.press("Freeze")
 	b.confirm("Freeze")
-	b.see("empty frozen")
+	b.see("frozen coordinated")
 	require.Equal(t, []string{group}, call[struct{ Frozen []string }](n, "GET /v1/frozen-groups", "").Frozen)
 }
 

@@ -1,6 +1,6 @@
 import { Problem } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { bytes, count, none, plural, rate } from '../lib/format.js';
+import { bytes, count, none, plural, rate, sum } from '../lib/format.js';
 import { live } from '../lib/live.js';
 import { table } from '../lib/table.js';
 import { card, facts, heading, link, muted } from '../lib/ui.js';
@@ -34,16 +34,14 @@ function status(cluster, node) {
 
 function disks(node) {
   const raid = ({ report }) => (report ? report.raid.replace('raid', 'RAID ') || muted('none seen') : muted(none));
-  const room = ({ report }) => (report?.size_bytes ? `${bytes(report.free_bytes)} of ${bytes(report.size_bytes)}` : muted(none));
   const fences = ({ report }) => [report?.write_fence && h('small', 'Writes: ', report.write_fence), report?.read_fence && h('small', 'Reads: ', report.read_fence)];
   return table([
     ['Directory', (d) => [h('code', d.name), fences(d)], 'name'],
     ['Health', diskBadge],
     ['Array', raid, 'nowrap'],
-    ['Free', room, 'number'],
     ['Partitions', (d) => count(d.partitions), 'number'],
     ['Writes', (d) => rate(d.bytes_per_second), 'number'],
-    ['Not yet synced', (d) => bytes(d.report?.exposed_bytes), 'number'],
+    ['Not yet synced', (d) => bytes(d.report && sum(d.report.stores, (store) => store.exposed_bytes)), 'number'],
     ['Actions', (d) => directoryButtons(node, d), 'actions'],
   ], node.disks);
 }

@@ -30,11 +30,11 @@ export function brokersPage() {
 
 // loadNodes joins what the master knows of each directory with its broker's own report, if there is one.
 export async function loadNodes() {
-  const [cluster, reports] = await Promise.all([get('cluster'), optional(get('disks'))]);
+  const [cluster, reports] = await Promise.all([get('cluster'), optional(get('cluster/directories'))]);
   for (const node of cluster.nodes) {
-    node.disks = node.directories.map((d) => ({ ...d, report: reports?.directories.find((r) => r.node === node.id && r.name === d.name) }));
+    node.disks = node.directories.map((d) => ({ ...d, report: reports?.items.find((r) => r.broker === node.id && r.name === d.name) }));
   }
-  return { ...cluster, silent: reports?.missing_nodes };
+  return { ...cluster, silent: reports?.silent_brokers };
 }
 
 export function stateBadge(node) {
@@ -47,7 +47,7 @@ const conditions = [
   ['absent', 'critical', (d) => d.state === 'absent'],
   ['fenced', 'critical', (d) => d.state === 'fenced' || d.report?.write_fence || d.report?.read_fence],
   ['failing', 'critical', (d) => d.state === 'failing'],
-  ['full', 'critical', (d) => d.report?.full],
+  ['full', 'critical', (d) => d.report?.stores.some((store) => store.full)],
   ['rebuilding', 'warning', (d) => d.report?.rebuilding],
   ['degraded', 'critical', (d) => d.report?.degraded],
   ['draining', 'warning', (d) => d.state === 'draining'],

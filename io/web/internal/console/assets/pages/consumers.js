@@ -14,8 +14,8 @@ export const lagColumns = [
   ['Oldest unread', (item) => [lagAge(item.lag), item.lag?.records > 0 && item.lag.place && muted(` · ${item.lag.place}`)], 'number'],
 ];
 
-export function stateBadge({ state }) {
-  return badge(state.replace(/\B[A-Z]/g, ' $&').toLowerCase(), { Stable: 'good', Empty: '', Dead: '' }[state] ?? 'warning');
+export function stateBadges({ state, frozen }) {
+  return [badge(state.replace(/\B[A-Z]/g, ' $&').toLowerCase(), { Stable: 'good', Empty: '', Dead: '' }[state] ?? 'warning'), frozen && badge('frozen', 'notice')];
 }
 
 export const client = (c) => [c.client_id || muted('no client id'), h('small', `${c.principal} at ${c.host}`)];
@@ -25,7 +25,7 @@ export function held({ held: hold }) {
 }
 
 export function consumersTab({ name }) {
-  const groups = longTable([['Group', (g) => groupLink(g.name), 'name'], ['State', stateBadge], ['Members', (g) => count(g.member_count), 'number'], ...lagColumns]);
+  const groups = longTable([['Group', (g) => groupLink(g.name), 'name'], ['State', stateBadges, 'nowrap'], ['Members', (g) => count(g.member_count), 'number'], ...lagColumns]);
   const readers = longTable([
     ['Client', client, 'name'],
     ['Groups', (r) => (r.groups?.length > 0 ? row(r.groups.map(groupLink)) : muted('none')), 'name'],

@@ -4,9 +4,8 @@ import { h, patch } from '../lib/dom.js';
 import { count, none, offset, plural } from '../lib/format.js';
 import { longTable, paged, table } from '../lib/table.js';
 import { badge, button, card, empty, go, heading, link, muted, note, row, stats, topicLink } from '../lib/ui.js';
-import { client, held, lagAge, lagColumns, lagRecords, stateBadge } from './consumers.js';
+import { client, held, lagAge, lagColumns, lagRecords, stateBadges } from './consumers.js';
 import { reset } from './group-reset.js';
-import { frozenGroups } from './groups.js';
 
 export function groupPage({ item: name }) {
   const actions = row();
@@ -17,13 +16,12 @@ export function groupPage({ item: name }) {
   ]);
   const topics = longTable([['Topic', (t) => topicLink(t.topic), 'name'], ['Partitions', (t) => count(t.partitions), 'number'], ...lagColumns]);
   const holds = longTable([['Client', client, 'name'], ['Topic', (r) => topicLink(r.topic), 'name'], ['Why', held, 'name']]);
-  const load = (page) => Promise.all([get(path`groups/${name}`, page), frozenGroups()]);
-  const region = paged(load, ([group, allFrozen], pager) => {
-    const frozen = allFrozen.includes(name), slowed = group.readers.filter((r) => r.held);
-    patch(actions, row(buttons(group, frozen)));
+  const region = paged((page) => get(path`groups/${name}`, page), (group, pager) => {
+    const slowed = group.readers.filter((r) => r.held);
+    patch(actions, row(buttons(group)));
     return [
       stats(
-        ['State', [stateBadge(group), ' ', frozen && badge('frozen', 'notice')], `coordinated by node ${group.coordinator}`],
+        ['State', stateBadges(group), `coordinated by node ${group.coordinator}`],
         ['Members', count(group.member_count), [`${group.protocol} protocol`, group.assignor && `, ${group.assignor}`]],
         ['Lag', lagRecords(group.lag), 'records'],
         ['Oldest unread', lagAge(group.lag), group.lag?.place ? `read from ${group.lag.place}` : 'nothing waits']),
@@ -47,7 +45,7 @@ function partitions(items) {
   ], items);
 }
 
-function buttons(group, frozen) {
+function buttons(group) {
   const steer = (action, about, outcome) => button(action, () => ask({
     title: `${action} ${group.name}?`,
     body: h('p', about),
@@ -56,7 +54,7 @@ function buttons(group, frozen) {
   }));
   return [
     button('Reset offsets', () => reset(group)),
-    frozen ? steer('Unfreeze', 'Its partitions are shared out evenly again as members come and go.', 'is no longer frozen')
+    group.frozen ? steer('Unfreeze', 'Its partitions are shared out evenly again as members come and go.', 'is no longer frozen')
       : steer('Freeze', 'No member has a partition taken from it until you unfreeze the group, so members that join may get none.', 'is frozen'),
     steer('Rebalance', 'Its partitions are shared out again once, even if it is frozen. Members may pause meanwhile.', 'rebalances'),
     button('Delete', () => deleteGroup(group), 'danger'),

@@ -1,20 +1,17 @@
-import { get, optional } from '../lib/api.js';
+import { get } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { searchBox } from '../lib/form.js';
 import { count } from '../lib/format.js';
 import { paged, table } from '../lib/table.js';
-import { badge, brokerLink, card, empty, groupLink, heading, silentBrokers } from '../lib/ui.js';
-import { lagColumns, stateBadge } from './consumers.js';
-
-export const frozenGroups = async () => (await optional(get('frozen-groups')))?.frozen ?? [];
+import { brokerLink, card, empty, groupLink, heading, silentBrokers } from '../lib/ui.js';
+import { lagColumns, stateBadges } from './consumers.js';
 
 export function groupsPage() {
   let search = '';
-  const load = (page) => Promise.all([get('groups', { ...page, search, lag: true }), frozenGroups()]);
-  const list = paged(load, ([page, frozen], pager) => [
+  const list = paged((page) => get('groups', { ...page, search, lag: true }), (page, pager) => [
     page.total > 0 ? table([
       ['Name', (g) => groupLink(g.name), 'name'],
-      ['State', (g) => [stateBadge(g), frozen.includes(g.name) && badge('frozen', 'notice')], 'nowrap'],
+      ['State', stateBadges, 'nowrap'],
       ['Protocol', (g) => g.protocol],
       ['Coordinator', (g) => brokerLink(g.coordinator), 'nowrap'],
       ['Members', (g) => count(g.member_count), 'number'],
