@@ -4,8 +4,13 @@ package console_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +21,8 @@ import (
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
+	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/admin"
 )
 
 func (n *node) overview() cluster.Overview { return call[cluster.Overview](n, "GET /v1/cluster", "") }
@@ -47,7 +54,7 @@ func TestABusyClusterIsWatchedDrainedAndSwitchedOver(t *testing.T) {
 	makeBusy(n)
 	b := openBrowser(t, n.AdminAddress())
 	b.see("Brokers 3 of 3")
-	b.await("for traffic in the chart", `return /In [1-9]/.test(words(shown('figure')[0] ?? scope).replace(/In(?=\d)/, 'In '))`)
+	b.await("for traffic in the chart", `return /Throughput In ?[1-9]/.test(words(scope)) && shown('path.line').length >= 6`)
 	for _, step := range [][3]string{
 		{"Topics", "clickstream 6 default synced", "topics"}, {"app-logs", `"method":"GET"`, "records"}, {"Partitions", "Next offset", "partitions"},
 		{"Consumers", "indexer-1", "consumers"}, {"Views", "app-errors app-logs", "views"}, {"Groups", "warehouse stable", "groups"},
@@ -101,7 +108,7 @@ func TestADeadBrokerIsDeclaredLostAndItsLossesAcknowledged(t *testing.T) {
 	nodes[2].stop()
 	b.see("sluice broker fail 3")
 	b.look("trouble-overview")
-	b.press("Node 3")
+	b.press("Go to node 3")
 	b.see("State offline")
 	b.look("trouble-broker")
 	b.press("Declare lost")
@@ -130,7 +137,7 @@ func TestADeadBrokerIsDeclaredLostAndItsLossesAcknowledged(t *testing.T) {
 
 	// What is on the screen stays when the node goes, and says how old it is.
 	b.press("Masters")
-	b.see("Voters running 2 of 3")
+	b.see("Node 3 lost")
 	b.excuse("net::ERR_")
 	b.excuse("status of 503")
 	n.stop()
@@ -140,6 +147,30 @@ func TestADeadBrokerIsDeclaredLostAndItsLossesAcknowledged(t *testing.T) {
 	b.press("Topics")
 	b.see("Try again")
 	b.look("trouble-unreachable")
+}
+
+// No array can be degraded here, so a proxy says that one is. It also puts the console under a path.
+func TestADegradedArrayShowsThroughAProxy(t *testing.T) {
+	n := start(t, configure(t))[0]
+	mux := http.NewServeMux()
+	mux.Handle("/sluice/", http.StripPrefix("/sluice", httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: n.AdminAddress()})))
+	report := call[struct {
+		Items []admin.Directory `json:"items"`
+	}](n, "GET /v1/cluster/directories", "")
+	report.Items[0].RAID, report.Items[0].Degraded = env.RAID6, true
+	mux.HandleFunc("/sluice/v1/cluster/directories", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(report)
+	})
+	proxy := httptest.NewServer(mux)
+	t.Cleanup(proxy.Close)
+
+	b := openBrowser(t, proxy.Listener.Addr().String()+"/sluice")
+	b.press("Brokers")
+	b.see("degraded")
+	b.press("Node 1")
+	b.see("degraded RAID 6")
+	b.look("trouble-array")
 }
 
 func TestALoginIsNeededAndShowsOnlyWhatItMay(t *testing.T) {

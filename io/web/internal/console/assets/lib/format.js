@@ -27,7 +27,11 @@ function scaled(n, units) {
 export const bytes = (n) => scaled(n, byteUnits);
 export const rate = (n) => `${bytes(n)}/s`;
 export const seconds = (n) => (n === 0 ? '0 s' : scaled(n, { µs: 1e-6, ms: 1e-3, s: 1, min: 60, h: 3600, d: 86_400 }));
-export const ago = (when) => `${seconds(Math.max(0, Math.round((Date.now() - new Date(when)) / 1000)))} ago`;
+
+export function ago(when) {
+  const age = Math.round((Date.now() - new Date(when)) / 1000);
+  return age > 0 ? `${seconds(age)} ago` : 'just now';
+}
 
 // time is in the browser's zone. A producer can set a timestamp that is no date, which is shown as it is.
 export function time(when, { millis = false } = {}) {

@@ -7,6 +7,8 @@ import { bytes, compact, rate, seconds } from '../lib/format.js';
 import { explain, live } from '../lib/live.js';
 import { card, empty, silentBrokers } from '../lib/ui.js';
 
+const shownMillisMin = 60_000;
+
 const value = (name) => (point) => Number(point[name]);
 // A step without requests has no latency, which the API gives as zero.
 const latency = (name) => (point) => point[name] || null;
@@ -29,12 +31,13 @@ export function activity(node) {
     region.redraw();
   };
   const region = live(() => get('activity', { seconds: span.value, node }), (answer) => {
-    if (answer.points.length === 0) return card(null, empty('Nothing has been measured yet', 'The charts begin a few seconds after a broker starts.'));
-    // The axis ends at the latest point, since the browser's clock may differ from the node's.
+    const silent = silentBrokers(answer.missing_nodes);
+    if (answer.points.length === 0) return silent || card(null, empty('Nothing has been measured', 'The charts begin a few seconds after a broker starts.'));
     const points = answer.points.map((p) => ({ ...p, at: Date.parse(p.time) }));
-    const to = points.at(-1).at, from = to - span.value * 1000;
+    // The axis follows the points, since the browser's clock may differ from the node's, and a broker may be young.
+    const to = points.at(-1).at, from = Math.max(to - span.value * 1000, Math.min(points[0].at, to - shownMillisMin));
     const frame = { points: points.filter((p) => p.at >= from), from, to, stepMillis: answer.step_seconds * 1000, pointed, point };
-    return [h('div.charts', charts.map((c) => chart(c, frame))), silentBrokers(answer.missing_nodes)];
+    return [h('div.charts', charts.map((c) => chart(c, frame))), silent];
   }, { every: 2000, failed: (problem, r) => card(null, h('div.padded', explain(problem, r))) });
   return h('section.stack', h('header.section', h('h2', 'Activity'), span), region);
 }

@@ -75,7 +75,8 @@ function fail(node, disk) {
   const declare = (dryRun) => post(`brokers/${node.id}/fail`, { directory: disk?.id ?? '', dry_run: dryRun });
   ask({
     title: `Declare ${disk ? disk.name : `node ${node.id}`} lost?`,
-    body: h('p', 'Its partitions reopen elsewhere without the records that the tier lacks, and each gap enters the loss ledger. If the disk can come back, wait for it instead.'),
+    body: h('p', 'Its partitions reopen elsewhere without the records that the tier lacks, and each gap enters the loss ledger. If the disk can come back, wait for it instead.',
+      !disk && node.voter && ' It also stops voting as a master.'),
     action: 'Declare lost',
     danger: true,
     confirm: `node ${node.id}`,

@@ -1,12 +1,12 @@
 import { Problem } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { bytes, count, none, plural, rate, sum } from '../lib/format.js';
+import { count, none, plural } from '../lib/format.js';
 import { live } from '../lib/live.js';
 import { table } from '../lib/table.js';
 import { card, facts, heading, link, muted } from '../lib/ui.js';
 import { activity } from './activity.js';
 import { directoryButtons, nodeButtons } from './broker-actions.js';
-import { diskBadge, loadNodes, stateBadge } from './brokers.js';
+import { diskBadge, exposed, loadNodes, stateBadge } from './brokers.js';
 
 export function brokerPage({ item }) {
   async function load() {
@@ -40,8 +40,7 @@ function disks(node) {
     ['Health', diskBadge],
     ['Array', raid, 'nowrap'],
     ['Partitions', (d) => count(d.partitions), 'number'],
-    ['Writes', (d) => rate(d.bytes_per_second), 'number'],
-    ['Not yet synced', (d) => bytes(d.report && sum(d.report.stores, (store) => store.exposed_bytes)), 'number'],
+    ['Not yet synced', (d) => exposed([d]), 'number'],
     ['Actions', (d) => directoryButtons(node, d), 'actions'],
   ], node.disks);
 }

@@ -1,7 +1,7 @@
 import { get, optional, post } from '../lib/api.js';
 import { ask } from '../lib/dialog.js';
 import { h } from '../lib/dom.js';
-import { count, none, plural, rate, sum } from '../lib/format.js';
+import { bytes, count, none, plural, sum } from '../lib/format.js';
 import { live } from '../lib/live.js';
 import { longTable, sample } from '../lib/table.js';
 import { badge, brokerLink, button, card, heading, muted, note, silentBrokers } from '../lib/ui.js';
@@ -14,7 +14,7 @@ export function brokersPage() {
     ['Roles', (n) => n.roles.join(', ')],
     ['Disks', (n) => (n.disks.length > 0 ? [h('span', plural(n.disks.length, 'directory', 'directories')), diskBadge(worst(n.disks))] : muted(none))],
     ['Partitions', (n) => count(n.partitions), 'number'],
-    ['Writes', (n) => rate(sum(n.directories, (d) => d.bytes_per_second)), 'number'],
+    ['Not yet synced', (n) => exposed(n.disks), 'number'],
     ['Actions', (n) => drainButton(n, 'small'), 'actions'],
   ]);
   return [
@@ -40,6 +40,11 @@ export async function loadNodes() {
 export function stateBadge(node) {
   if (node.state === 'draining' && node.partitions + node.group_partitions === 0) return badge('drained', 'notice');
   return badge(node.state, { online: 'good', joining: 'notice', offline: 'critical', lost: 'critical', removed: '' }[node.state] ?? 'warning');
+}
+
+export function exposed(disks) {
+  const stores = disks.flatMap((d) => d.report?.stores ?? []);
+  return stores.length > 0 ? bytes(sum(stores, (store) => store.exposed_bytes)) : none;
 }
 
 // conditions is in order of gravity.

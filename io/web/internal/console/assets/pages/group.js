@@ -22,7 +22,7 @@ export function groupPage({ item: name }) {
     return [
       stats(
         ['State', stateBadges(group), `coordinated by node ${group.coordinator}`],
-        ['Members', count(group.member_count), [`${group.protocol} protocol`, group.assignor && `, ${group.assignor}`]],
+        ['Members', count(group.member_count), [group.protocol, group.assignor].filter(Boolean).join(', ')],
         ['Lag', lagRecords(group.lag), 'records'],
         ['Oldest unread', lagAge(group.lag), group.lag?.place ? `read from ${group.lag.place}` : 'nothing waits']),
       h('div.stack', slowed.length > 0 && card('Held back', holds(slowed, region))),

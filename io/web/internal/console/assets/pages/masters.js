@@ -1,7 +1,7 @@
 import { get, post } from '../lib/api.js';
 import { ask } from '../lib/dialog.js';
 import { h } from '../lib/dom.js';
-import { none, plural } from '../lib/format.js';
+import { none } from '../lib/format.js';
 import { live } from '../lib/live.js';
 import { table } from '../lib/table.js';
 import { badge, brokerLink, button, card, heading, muted, note, stats } from '../lib/ui.js';
@@ -28,7 +28,7 @@ function render({ nodes, active_master: active }) {
     stats(
       ['Active master', active ? `Node ${active}` : 'None', null, active ? '' : 'critical'],
       active > 0 && ['Voters running', `${voters.filter(runs).length} of ${voters.length}`],
-      active > 0 && ['Can do without', plural(Math.max(spare, 0), 'more master'), null, spare < 1 && voters.length > 1 ? 'warning' : '']),
+      active > 0 && ['Masters to spare', Math.max(spare, 0), null, spare < 1 && voters.length > 1 ? 'warning' : '']),
     card(null, table([
       ['Master', (n) => brokerLink(n.id), 'nowrap'],
       ['Standing', standing],

@@ -2,7 +2,7 @@ import { get } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { bytes, count, plural, seconds } from '../lib/format.js';
 import { live } from '../lib/live.js';
-import { badge, brokerLink, card, command, heading, link, muted, note, stats } from '../lib/ui.js';
+import { badge, card, command, heading, link, muted, note, stats } from '../lib/ui.js';
 import { activity } from './activity.js';
 
 const findingsShownMax = 20;
@@ -39,7 +39,7 @@ function findings(all) {
 
 function finding(f) {
   return h('article.finding', badge(f.severity, f.severity), h('div',
-    h('p', h('strong', f.problem), ' ', f.node > 0 && brokerLink(f.node)),
+    h('p', h('strong', f.problem), ' ', f.node > 0 && link(`brokers/${f.node}`, `Go to node ${f.node}`)),
     f.risk && h('p', f.risk),
     f.next?.map((step) => h('p', muted(step.why.replace(/^./, (c) => c.toUpperCase()), step.command ? ': ' : '.'), step.command && command(step.command)))));
 }

@@ -19,7 +19,6 @@ export const sizeColumns = [
 
 export const unservedBadge = (t) => t.unserved_partitions > 0 && badge(`${count(t.unserved_partitions)} not served`, 'critical');
 
-// Without the right to see settings, none are given, which must not pass for the defaults.
 const setting = (name) => (t) => {
   if (t.kind === 'view') return muted(none);
   return name in t.settings ? editorOf(name).write(t.settings[name]) : muted('default');
