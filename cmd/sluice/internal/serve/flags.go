@@ -38,7 +38,7 @@ func addFlags(flags *pflag.FlagSet) *settings {
 	flags.StringVar(&c.Listen, "listen", c.Listen, "`HOST:PORT` for Kafka clients")
 	flags.StringVar(&c.Advertise, "advertise", "", "`HOST:PORT` that clients are told to use (default: that of --listen)")
 	flags.Var(&c.Listeners, "listener", "one more port for Kafka clients, as `NAME=HOST:PORT[/ADVERTISED:PORT]`; repeat it for each")
-	flags.StringVar(&c.Admin, "admin", c.Admin, "`HOST:PORT` for probes and the JSON API")
+	flags.StringVar(&c.Admin, "admin", c.Admin, "`HOST:PORT` for the console, probes and the JSON API")
 	flags.StringVar(&c.Flush, "flush", c.Flush, "flush `POLICY`: adaptive, stripe or every:records=1000,bytes=4MiB,interval=10s")
 	flags.Var((*capFlag)(&c.MaxExposed), "max-exposed", "the most that each store may have acknowledged and not synced")
 	flags.Var(&c.IO, "io", "auto, direct or buffered")
