@@ -14,9 +14,9 @@ import (
 const (
 	// A sync is overdue once exposure is this much older than its cap allows.
 	syncGrace = 5 * time.Second
-	// Uploads are behind after this many intervals, and no sooner than uploadLagMin.
+	// Uploads are behind after this many intervals, and no sooner than uploadGrace.
 	uploadIntervals = 6
-	uploadLagMin    = time.Minute
+	uploadGrace     = time.Minute
 	// Without a remote tier, space is low below one part in spaceShare.
 	spaceShare = 10
 )
@@ -192,7 +192,7 @@ func (j *judge) uploads(node *meta.Broker, report *measure.Condition) {
 	case tier.Problem != "":
 		j.find(Warning, "tier_failing", node.ID, fmt.Sprintf("Broker %d cannot upload: %s.", node.ID, tier.Problem),
 			cost+" Writes at the level tier wait, and the others go on until the disks are full.", step("repair the object store, or the way to it", ""), look)
-	case tier.Backlog.Age > max(uploadLagMin, uploadIntervals*tier.Interval):
+	case tier.Backlog.Age > max(uploadGrace, uploadIntervals*tier.Interval):
 		j.find(Warning, "tier_behind", node.ID, fmt.Sprintf("The uploads of broker %d are behind.", node.ID), cost, look)
 	}
 }

@@ -7,7 +7,10 @@ import (
 )
 
 // A history has a Sample for each Step, and goes back at most Span.
-const Step, Span = 2 * time.Second, 15 * time.Minute
+const (
+	Step = 2 * time.Second
+	Span = 15 * time.Minute
+)
 
 // sampleBytes is about the memory of a Sample.
 const sampleBytes = 512

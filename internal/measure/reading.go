@@ -10,8 +10,11 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// TopicsMax and GroupsMax bound what one broker counts by name, and so the number of its series.
-const TopicsMax, GroupsMax = 200, 200
+// These bound what one broker counts by name, and so the number of its series.
+const (
+	TopicsMax = 200
+	GroupsMax = 200
+)
 
 // Reading is all that one node measures.
 type Reading struct {

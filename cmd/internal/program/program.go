@@ -25,7 +25,7 @@ const (
 	Misused   = 2
 )
 
-// Status, as a command's error, is a verdict that the command has printed. It only sets the exit status.
+// Status is the error of a command that has printed its verdict. It only sets the exit status.
 type Status int
 
 func (s Status) Error() string { return fmt.Sprint("exit status ", int(s)) }

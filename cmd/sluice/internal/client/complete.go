@@ -65,7 +65,8 @@ func offer(command *cobra.Command, kind, typed string) []string {
 	ctx, cancel := context.WithTimeout(command.Context(), completionMax)
 	defer cancel()
 	// A twin of the command has the same flags, and so reaches the broker as it would.
-	twin, names := new(cobra.Command), []string(nil)
+	twin := new(cobra.Command)
+	var names []string
 	if command.Flag("brokers") != nil {
 		c := newConnection(twin)
 		copyFlags(command, twin)
