@@ -48,6 +48,17 @@ func (d deputy) Inquire(t *env.Task, broker meta.NodeID, q inquiry.Question) (in
 	return inquiryQuestion.ask(t, d.node, broker, q)
 }
 
+func (d deputy) AskSource(t *env.Task, archiver meta.NodeID, q admin.SourceQuestion) (admin.SourceAnswer, error) {
+	return sourceQuestion.ask(t, d.node, archiver, q)
+}
+
+var sourceQuestion = newQuestion("source", time.Minute, func(n *Node, t *env.Task, q admin.SourceQuestion) (admin.SourceAnswer, error) {
+	if n.archiver == nil {
+		return admin.SourceAnswer{}, fmt.Errorf("node %d is not an archiver", n.config.Node)
+	}
+	return q.Answer(t, n.upstreams)
+})
+
 // relayed is a Kafka request or its reply.
 type relayed struct {
 	Who   core.Principal `json:"who,omitzero"`

@@ -32,6 +32,7 @@ type Deputy interface {
 	// Relay has a broker serve a Kafka request. Neither frame has its length.
 	Relay(t *env.Task, broker meta.NodeID, frame []byte) ([]byte, error)
 	Inquire(t *env.Task, broker meta.NodeID, q inquiry.Question) (inquiry.Answer, error)
+	AskSource(t *env.Task, archiver meta.NodeID, q SourceQuestion) (SourceAnswer, error)
 }
 
 // Session is one principal's way to the cluster. What it gives shares no memory with the node.

@@ -19,11 +19,11 @@ import (
 // node is a real one, on loopback.
 type node struct {
 	*server.Server
-	t      *testing.T
+	t      testing.TB
 	config server.Config
 }
 
-func startNode(t *testing.T, adjust ...func(*server.Config)) *node {
+func startNode(t testing.TB, adjust ...func(*server.Config)) *node {
 	config := server.DefaultConfig()
 	config.Listen, config.Admin, config.DataDirs = "127.0.0.1:0", "127.0.0.1:0", []string{filepath.Join(t.TempDir(), "data")}
 	config.SegmentBytes, config.JournalBytes, config.Log = 4*units.MiB, 128*units.KiB, slog.New(slog.DiscardHandler)
@@ -38,7 +38,7 @@ func startNode(t *testing.T, adjust ...func(*server.Config)) *node {
 
 // answer is what the admin port has said.
 type answer struct {
-	t      *testing.T
+	t      testing.TB
 	status int
 	header http.Header
 	body   string

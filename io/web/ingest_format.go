@@ -52,6 +52,8 @@ type recordMaker struct {
 	acks        int16
 	template    kgo.Record
 	partitioner kgo.TopicPartitioner
+	// noArrays is set if an array would likely be meant as many records.
+	noArrays bool
 	// made is used again for each line.
 	made record
 }
@@ -67,7 +69,7 @@ func (m *recordMaker) prepare(contentType string) error {
 	case strings.HasPrefix(mediaType, "multipart/") && m.Format == "":
 		return badRequest("the body is a form, whose wrapping would be stored too: send the file itself, as with curl --data-binary @FILE")
 	case m.Format == "" && (strings.Contains(mediaType, "json") || m.KeyField != ""):
-		m.Format = "json"
+		m.Format, m.noArrays = "json", mediaType == jsonType
 	case m.Format == "":
 		m.Format = "lines"
 	}
@@ -113,6 +115,8 @@ func (m *recordMaker) record(line []byte, to admin.Target) (made *record, err er
 		return nil, nil
 	case !utf8.Valid(line):
 		err = errors.New("it is not UTF-8, as JSON must be: convert it, or send it with format=lines")
+	case m.noArrays && bytes.TrimSpace(line)[0] == '[':
+		err = errors.New("it begins an array: put each element on a line, as jq -c '.[]' does, or give format=json to store arrays as they are")
 	case !json.Valid(line):
 		err = whyNotJSON(line)
 	case m.Format == "envelope":

@@ -77,6 +77,7 @@ func TestWhatCannotBeReadIsRefusedByName(t *testing.T) {
 	n.call(post, "a", "Content-Encoding", "br").refused(415, "unsupported_encoding", "gzip")
 	n.call(post, "a", "Content-Type", "multipart/form-data; boundary=x").refused(400, "bad_request", "--data-binary")
 	n.call(post, "{\n}", "Content-Type", "application/json").refused(400, "bad_line", "jq -c")
+	n.call(post, `[{"a": 1}, {"a": 2}]`, "Content-Type", "application/json").refused(400, "bad_line", "each element")
 	n.call(post+"?format=envelope", `{"valeu": 1}`).refused(400, "bad_line", `"valeu"`)
 	n.call(post+"?format=envelope", `{"value": 1, "timestamp": "today"}`).refused(400, "bad_line", "timestamp")
 	n.call(post+"?format=envelope", `{"value": 1, "timestamp": 99999999999999}`).refused(400, "bad_request", "ahead of the broker's clock")

@@ -23,6 +23,7 @@ func init() {
 		jsonRoute("GET /v1/topics/{topic}/partitions", "The partitions, with their offsets and sizes", perResource, (*api).partitions),
 		jsonRoute("POST /v1/topics/{topic}/partitions", "Add partitions", perResource, (*api).growTopic),
 		jsonRoute("POST /v1/topics/{topic}/trim", "Delete the oldest records for good", perResource, (*api).trimTopic),
+		jsonRoute("POST /v1/topics/{topic}/promote", "Make an archive writable, and take over its source's groups", perResource, (*api).promoteTopic),
 		jsonRoute("GET /v1/topics/{topic}/records", "Browse records, or preview a filter", perResource, (*api).browse),
 		jsonRoute("GET /v1/topics/{topic}/consumers", "The groups and readers that consume it", perResource, (*api).consumers),
 	)
@@ -190,6 +191,16 @@ func (a *api) trimTopic(ctx context.Context, in trimRequest) ([]admin.Move, erro
 	return act(ctx, a, func(t *env.Task, s *admin.Session) ([]admin.Move, error) {
 		return s.Trim(t, in.Topic, in.Partitions, in.Before.Position, in.DryRun)
 	})
+}
+
+type promoteRequest struct {
+	ofTopic
+	// Force leaves behind what is written to the source from now on, and passes over groups that have members here.
+	Force bool `json:"force"`
+}
+
+func (a *api) promoteTopic(ctx context.Context, in promoteRequest) (admin.Promotion, error) {
+	return act(ctx, a, func(t *env.Task, s *admin.Session) (admin.Promotion, error) { return s.Promote(t, in.Topic, in.Force) })
 }
 
 const fieldBytesDefault, fieldBytesMax = 64 << 10, 32 << 20
