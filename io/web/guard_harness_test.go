@@ -47,7 +47,7 @@ func (t *transcript) String() string {
 	return t.text.String()
 }
 
-func startLocked(t *testing.T, adjust ...func(*server.Config)) locked {
+func startLocked(t testing.TB, adjust ...func(*server.Config)) locked {
 	l := locked{authority: testcert.NewAuthority(t), log: new(transcript), holders: map[string]visitor{}}
 	own := l.authority.Issue("node")
 	l.node = startNode(t, append([]func(*server.Config){func(c *server.Config) {
@@ -70,13 +70,13 @@ func (l locked) kafka() (*kgo.Client, *kadm.Client) {
 
 // visitor calls the admin port, and sends its headers each time.
 type visitor struct {
-	t         *testing.T
+	t         testing.TB
 	url       string
 	transport *http.Transport
 	headers   []string
 }
 
-func visit(t *testing.T, url string, config *tls.Config, headers ...string) visitor {
+func visit(t testing.TB, url string, config *tls.Config, headers ...string) visitor {
 	v := visitor{t, url, &http.Transport{TLSClientConfig: config}, headers}
 	t.Cleanup(v.transport.CloseIdleConnections)
 	return v

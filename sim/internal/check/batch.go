@@ -28,6 +28,7 @@ type Batch struct {
 	places []*placement
 	// settledAt is when the producer stopped sending it for good.
 	settledAt time.Duration
+	refused   bool
 }
 
 // Stream is one idempotent producer's batches.

@@ -56,6 +56,12 @@ const (
 	Balanced Check = "balanced"
 	// Owned: under the consumer protocol no partition has two owners, and no heartbeat an error without cause.
 	Owned Check = "owned"
+	// Steered: a group resumes where a reset or a clone has put it, and a dry run changes nothing.
+	Steered Check = "steered"
+	// Counted: a lag is the number of records that are left to read.
+	Counted Check = "counted"
+	// Receipted: a batch of which ingestion says that it was not stored is not.
+	Receipted Check = "receipted"
 	// Metadata: topics that were created or deleted stay so.
 	Metadata Check = "metadata"
 	// Tiered: what was acknowledged or shown at the level tier, or before a flush, outlives the array.
@@ -116,7 +122,7 @@ var (
 	damaged = []Check{Synced, Written, Capped, Prompt, Undamaged, Quiet, Sequenced}
 	// silent is for loss that the broker cannot know of, after which it may use offsets again.
 	silent     = slices.Concat(damaged, []Check{Reported, Dated, Unique, Ordered, Retained, Filtered})
-	everything = slices.Concat(silent, []Check{Found, Committed, Balanced, Owned, Metadata, Recovers, Progress, Tiered, Archived, Swept, Entitled})
+	everything = slices.Concat(silent, []Check{Found, Counted, Committed, Balanced, Owned, Steered, Metadata, Recovers, Progress, Tiered, Archived, Swept, Entitled})
 )
 
 // waivers is all that a fault may excuse. Nothing excuses Intact, Memory, Unreadable, Fenced or Guarded.
@@ -128,7 +134,7 @@ var waivers = map[Fault][]Check{
 	ClockError:     {Dated},
 	Damage:         damaged,
 	DamagedTail:    silent,
-	DamagedGroups:  {Committed, Balanced, Owned},
+	DamagedGroups:  {Committed, Balanced, Owned, Steered},
 	DamagedMaster:  everything,
 	LostIdentity:   {Recovers, Progress},
 	LyingDevice:    everything,

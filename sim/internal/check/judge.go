@@ -29,6 +29,7 @@ func (h *History) Judge() {
 		}
 	}
 	h.judgeCap(shared, h.cap, h.directories)
+	h.judgeRefusals()
 	for _, view := range h.Views {
 		h.judgeView(view)
 	}

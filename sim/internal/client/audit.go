@@ -26,6 +26,7 @@ func (c *Crowd) Audit(ledger func() []core.Loss) {
 			drain(a, p)
 			c.history.Frozen(p, before)
 			lookUp(a, p, ledger)
+			auditLag(a, p, ledger)
 			newAdmin(a).checkSettings(p.Topic)
 		}
 		auditViews(a, func() { c.history.Ledger(ledger()) })

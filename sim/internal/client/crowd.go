@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/sim/internal/check"
 	"github.com/sluice/sluice/sim/internal/mix"
@@ -33,6 +34,8 @@ type Crowd struct {
 	Hosts []string
 	// Acknowledged, if set, is called after each ack and each delivery.
 	Acknowledged func()
+	// Port gives a node that serves, for its admin port, or nil.
+	Port func(mix.Dice) *cluster.Node
 	// Nodes gives those that an operator can reach. It must be set before time passes.
 	Nodes func() []Node
 
@@ -72,6 +75,9 @@ func Start(w *world.World, history *check.History, m mix.Mix, tasks *env.Tasks, 
 	if c.guarded() {
 		c.spawn("porter", bePorter)
 		c.spawn("intruder", beIntruder)
+	}
+	if m.Workload.Steward {
+		c.spawn("steward", beSteward)
 	}
 	if m.Workload.Rude {
 		c.spawn("rude", beRude)

@@ -73,6 +73,7 @@ func (f *Fleet) Play() {
 	}
 	f.crowd = client.Start(f.world, f.History, f.mix, f.tasks, brokers...)
 	f.crowd.Nodes = f.running
+	f.crowd.Port = f.port
 	f.form()
 	f.unleash()
 	f.watch()

@@ -41,6 +41,8 @@ type Workload struct {
 	Keeper, Mob bool
 	// Warden sets and removes flow rules and controls, and has a reader that is held to them.
 	Warden bool
+	// Steward resets and clones groups, ingests and browses, as the admin port does.
+	Steward bool
 	// Linger lets an hour pass at the end, in which offsets expire.
 	Linger bool
 }
@@ -57,6 +59,7 @@ func drawWorkload(r Dice) Workload {
 	}
 	w.Warden = r.Chance(0.2)
 	w.Subscribers, w.Assignor, w.Freezer = OneOf(r, 0, 0, 0, 3), OneOf(r, "uniform", "uniform", "range"), r.Chance(0.3)
+	w.Steward = r.Chance(0.25)
 	if r.Chance(0.1) {
 		w.Codecs = SomeOf(r, 0.4, kgo.CodecGzip, kgo.CodecSnappy, kgo.CodecLz4, kgo.CodecZstd)
 	}

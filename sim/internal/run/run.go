@@ -75,6 +75,7 @@ func (r *Run) Play() {
 	defer r.markFaults()
 	r.crowd = client.Start(r.world, r.History, r.mix, r.tasks, r.host.machine.Name())
 	r.crowd.Nodes = r.nodes
+	r.crowd.Port = r.port
 	r.unleash()
 	r.watch()
 	r.host.boot()
