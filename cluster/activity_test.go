@@ -94,3 +94,23 @@ func TestTopicsAreCountedByNameOnlyUpToABound(t *testing.T) {
 	n.produce(place{fmt.Sprint("t", measure.TopicsMax), 0}, "value")
 	require.Len(t, n.reading().Requests.Topics, measure.TopicsMax)
 }
+
+func TestALagOnAnotherBrokersPartitionFollowsTheTier(t *testing.T) {
+	s, master, brokers := newBrokers(t, 2)
+	brokers[0].create(orders.topic, 1)
+	owner, group := master.owner(orders), "readers"
+	for owner.coordinator(group) == owner {
+		group += "+"
+	}
+	coordinator := owner.coordinator(group)
+	for range 5 {
+		owner.produce(orders, "value")
+	}
+	coordinator.offsetOf(group)
+	coordinator.postCommit(group, 2).committed()
+	s.do(master.FlushTier)
+	s.pass(time.Second) // Other nodes hear of an upload with their next heartbeat.
+	require.Equal(t, []measure.GroupLag{{Group: group, Topic: orders.topic, Records: 3}}, coordinator.reading().Lags)
+	require.Empty(t, owner.reading().Lags)
+	require.Nil(t, master.reading().Requests)
+}
