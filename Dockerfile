@@ -1,4 +1,4 @@
-# Untested: no container engine has built this file yet. Its go build command has been run by itself.
+# Untested: no container engine has built this file yet.
 FROM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
