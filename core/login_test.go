@@ -154,6 +154,16 @@ func TestPasswordsWaitInABoundedLine(t *testing.T) {
 	require.Equal(t, []int{40, 8}, []int{ended, busy})
 }
 
+func TestGuessesGainNothingByComingTogether(t *testing.T) {
+	s := withAnn(t)
+	s.as("ann") // Her password can now be told without a wait.
+	for i := range 100 {
+		s.node.CheckPassword("ann", fmt.Sprint("guess ", i), "10.0.0.1", func(core.Principal, error) {})
+	}
+	_, err := s.checkPassword("ann", passwordOf("ann"), "10.0.0.1")
+	require.ErrorIs(t, err, core.ErrThrottled)
+}
+
 func TestACertificateIsALogin(t *testing.T) {
 	s := withAnn(t)
 	s.world.Network().SetSecurity("client", env.Security{Encrypted: true, Subject: "CN=ann,O=Acme"})
@@ -191,6 +201,16 @@ func TestStrangersCannotCrowdOutOrOutstay(t *testing.T) {
 	s.pass(10 * time.Second)
 	require.True(t, last.closed)
 	s.produce(orders, 1, "one who has logged in stays")
+}
+
+func TestAStrangerHasOnlyAFewRequests(t *testing.T) {
+	s := newGuardedStory(t)
+	c := s.connect()
+	for range 100 {
+		c.post(&kmsg.ApiVersionsRequest{})
+	}
+	s.until(func() bool { return c.closed })
+	require.Len(t, c.frames, 16)
 }
 
 func TestWithAuthenticationOffThereAreNoLoginsUsersOrACLs(t *testing.T) {

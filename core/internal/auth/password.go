@@ -74,12 +74,20 @@ func (g *Guard) CheckPassword(t *env.Task, name, password, host string) (who Pri
 	if settle() {
 		return who, err
 	}
+	// A guess that has missed the mark counts at once, or any number could be tried during the wait.
+	// It still takes its turn, so that it lasts as long as one for an unknown user.
+	missed := g.passwords.known.get(c.proof.Password) != nil
+	if missed {
+		who, err = g.judge(c, nil, host)
+	}
 	busy := g.inTurn(t, host, func() {
-		if settle() {
+		if !missed && settle() {
 			return
 		}
 		var given verifier
-		t.Work(g.env.Workers, func() { given = s.stretch(password, c.salt, c.iterations) })
+		if t.Work(g.env.Workers, func() { given = s.stretch(password, c.salt, c.iterations) }); missed {
+			return
+		}
 		if who, err = g.judge(c, given.storedKey, host); err == nil {
 			g.passwords.known.put(c.proof.Password, mark)
 		}

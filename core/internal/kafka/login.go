@@ -20,6 +20,8 @@ const (
 	strangerFrameBytesMax = auth.MessageBytesMax + units.KiB
 	// strangerPatience is how long a connection has to log in, and strangersMin how many always may at once.
 	strangerPatience, strangersMin = 10 * time.Second, 16
+	// greetingsMax bounds the frames that a stranger has the loop decode. A login takes about five.
+	greetingsMax = 16
 	// failurePause slows a client that tries again at once, by as much as Kafka does.
 	failurePause = 100 * time.Millisecond
 )
@@ -32,7 +34,8 @@ var (
 // standing is how far a connection has come with logging in.
 type standing struct {
 	// stranger means that the driver gives its frames to Greet.
-	stranger bool
+	stranger  bool
+	greetings int
 	// loggedIn means that its principal is settled, by SASL or by a node's word.
 	loggedIn bool
 	// login is the exchange under way. It is bare if its messages come without Kafka's framing.
@@ -71,7 +74,7 @@ func (s *Server) Greet(conn env.Conn, frame []byte, release func()) {
 		c.bareStep(frame, release)
 		return
 	}
-	message, err := s.decodeGreeting(frame)
+	message, err := c.decodeGreeting(frame)
 	if err != nil {
 		s.complain(conn.Peer(), err)
 		conn.Close()
@@ -81,18 +84,21 @@ func (s *Server) Greet(conn env.Conn, frame []byte, release func()) {
 	message.Deliver(conn, release)
 }
 
-func (s *Server) decodeGreeting(frame []byte) (env.Message, error) {
+func (c *connection) decodeGreeting(frame []byte) (env.Message, error) {
+	if c.greetings++; c.greetings > greetingsMax {
+		return nil, fmt.Errorf("%w: it has sent %d without a login", errRefused, greetingsMax)
+	}
 	if len(frame) < env.HeadBytes {
 		return nil, fmt.Errorf("%w: it is not Kafka's protocol", errRefused)
 	}
-	if _, err := s.Admit(len(frame), [env.HeadBytes]byte(frame)); err != nil {
+	if _, err := c.server.Admit(len(frame), [env.HeadBytes]byte(frame)); err != nil {
 		return nil, err
 	}
 	key := kmsg.Key(binary.BigEndian.Uint16(frame))
 	if !slices.Contains([]kmsg.Key{kmsg.ApiVersions, kmsg.SASLHandshake, kmsg.SASLAuthenticate}, key) {
 		return nil, fmt.Errorf("%w: %s: %w", errRefused, key.Name(), errNotLoggedIn)
 	}
-	return s.NewDecoder().Decode(frame)
+	return c.server.NewDecoder().Decode(frame)
 }
 
 // step takes the client's next message. It returns an error only after a pause.
