@@ -64,6 +64,20 @@ func TestAnyNodeVerifiesATokenAloneAndHearsOfItsEnd(t *testing.T) {
 	s.soon(func() bool { return !broker.May(who, kmsg.ACLOperationAlter, core.ClusterResource()) })
 }
 
+func TestANodeThatIsLeftOpenSaysSoAndDoesNotStartAgain(t *testing.T) {
+	s := newWorld(t, 1)
+	master, broker := s.addNode(cluster.MasterRole), s.addNode(cluster.BrokerRole)
+	s.startAll(s.nodes)
+	master.kill()
+	master.config.Access = core.Access{Authenticate: true, Secret: make(core.Secret, 32), TokenLifetime: time.Hour,
+		Administrator: "root", AdministratorPassword: core.Secret(rootPassword)}
+	master.start()
+	s.pass(time.Second)
+	require.Equal(t, 1, strings.Count(s.log.String(), "lets everybody do everything"))
+	broker.kill()
+	require.ErrorContains(t, broker.refusedStart(), "--ignore-acls")
+}
+
 func TestARefusedFetchNeverReachesAHistoryNode(t *testing.T) {
 	s, master, old, history := newGuarded(t)
 	old.create("orders", 1)

@@ -64,6 +64,23 @@ func TestAFirstAdministratorIsMadeOnceForEachName(t *testing.T) {
 	s.expect(nil, ask[*kmsg.DescribeACLsResponse](s.as("rescue"), describeACLsRequest(aclsOf("ann"))).ErrorCode)
 }
 
+func TestANodeDropsAuthenticationOnlyWhenToldTo(t *testing.T) {
+	s := withAnn(t)
+	s.kill()
+	s.config.Access = core.Access{Anonymous: true}
+	require.ErrorContains(t, s.refusedStart(), "--ignore-acls")
+
+	s.config.Access.IgnoreACLs = true
+	s.start()
+	require.Equal(t, []string{"first"}, s.readAll(orders))
+
+	authenticating(s)
+	require.ErrorContains(t, s.config.Access.Check(), "--ignore-acls")
+	s.config.Access.IgnoreACLs, s.config.Access.TokenLifetime = false, time.Hour
+	s.restart()
+	s.as("ann").isAnn()
+}
+
 func TestARestoreNeedsTheSecretOrLosesOnlyTheUsers(t *testing.T) {
 	s := withAnn(t, withRemoteTier)
 	token := s.tokenOf("ann")

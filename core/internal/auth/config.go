@@ -30,6 +30,8 @@ type Config struct {
 	Authenticate bool
 	// Anonymous lets those who do not log in act as User:ANONYMOUS, under its ACLs.
 	Anonymous bool
+	// IgnoreACLs lets a node start without Authenticate although its cluster has had that on.
+	IgnoreACLs bool
 	// Secret seals the users' verifiers and signs tokens. A node with another than its cluster's
 	// does not start, unless ReplaceSecret is set: that deletes every user and ends every token.
 	Secret        Secret
@@ -49,6 +51,8 @@ func (c Config) Check() error {
 		return fmt.Errorf("the cluster's secret has %d bytes, and needs at least %d random ones", len(c.Secret), secretBytesMin)
 	case !c.Authenticate && (c.Administrator != "" || c.ReplaceSecret):
 		return errors.New("a first administrator, or a new secret, needs authentication to be on")
+	case c.Authenticate && c.IgnoreACLs:
+		return errors.New("--auth and --ignore-acls contradict each other: drop one")
 	case !c.Authenticate:
 		return nil
 	case c.TokenLifetime < tokenLifetimeLeast || c.TokenLifetime > tokenLifetimeMax:

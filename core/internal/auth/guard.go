@@ -46,13 +46,10 @@ func (g *Guard) IsOn() bool { return g.config.Authenticate }
 
 // Start checks that the secret is the cluster's, and makes the first administrator.
 func (g *Guard) Start(t *env.Task, master meta.Master) error {
-	state := master.State()
 	if !g.IsOn() {
-		if state.Access.Fingerprint != nil {
-			g.env.Log.Warn("authentication is off on this node, so the cluster's users and ACLs do not guard it")
-		}
-		return nil
+		return g.startOpen(master)
 	}
+	state := master.State()
 	g.master, g.keys = master, newKeyring(g.config.Secret, state.Cluster)
 	for !g.hasSecret() {
 		replaces := state.Access.Fingerprint != nil
@@ -73,6 +70,25 @@ func (g *Guard) Start(t *env.Task, master meta.Master) error {
 	if len(state.Access.ACLs) == 0 {
 		g.env.Log.Warn("authentication is on and nobody has any right: start a node with a first administrator")
 	}
+	return nil
+}
+
+// startOpen refuses to be the hole in a guarded cluster. A node that already runs when another turns
+// authentication on stays open, or a cluster could not turn it on one node at a time.
+func (g *Guard) startOpen(master meta.Master) error {
+	isGuarded := func() bool { return master.State().Access.Fingerprint != nil }
+	if isGuarded() && !g.config.IgnoreACLs {
+		return errors.New("the cluster has users and ACLs, and this node would let everybody in: add --auth, or --ignore-acls if that is meant")
+	}
+	warned := false
+	warn := func(meta.TopicID) {
+		if !warned && isGuarded() {
+			warned = true
+			g.env.Log.Warn("the cluster has users and ACLs, but this node lets everybody do everything: restart it with --auth")
+		}
+	}
+	master.Subscribe(warn)
+	warn(meta.Shared)
 	return nil
 }
 
