@@ -97,8 +97,13 @@ func basic(user, password string) []string {
 
 func (v visitor) call(request, body string, headers ...string) answer {
 	v.t.Helper()
+	return v.stream(request, strings.NewReader(body), headers...)
+}
+
+func (v visitor) stream(request string, body io.Reader, headers ...string) answer {
+	v.t.Helper()
 	method, path, _ := strings.Cut(request, " ")
-	r, err := http.NewRequestWithContext(v.t.Context(), method, v.url+path, strings.NewReader(body))
+	r, err := http.NewRequestWithContext(v.t.Context(), method, v.url+path, body)
 	require.NoError(v.t, err)
 	for headers = append(headers, v.headers...); len(headers) > 0; headers = headers[2:] {
 		r.Header.Set(headers[0], headers[1])

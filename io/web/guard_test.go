@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/sluice/sluice/internal/units"
@@ -93,6 +94,29 @@ func TestAUsersManySessionsEndOnlyItsOwn(t *testing.T) {
 	}
 	require.Contains(t, oldest.call("GET /v1/session", "").ok(), `"principal":""`)
 	root.call(losses, "").ok()
+}
+
+func TestAnIngestionEndsWithItsRightOrItsUser(t *testing.T) {
+	t.Parallel()
+	const acls = `{"acls": [{"permission": "allow", "principal": "User:bob", "operation": "write", "resource": "topic", "name": "logs"}]}`
+	l, line := startLocked(t), strings.Repeat("x", 6000)+"\n"
+	root := l.sending(basic("root", rootPassword)...)
+	root.call("POST /v1/topics", `{"name": "logs", "partitions": 1, "settings": {"max.message.bytes": "8192"}}`).ok()
+	root.call("PUT /v1/users/bob", `{"password": "a password of bob"}`).ok()
+	for before, end := range [][2]string{{"POST /v1/acls/delete", acls}, {"DELETE /v1/users/bob"}} {
+		root.call("POST /v1/acls", acls).ok()
+		body, sender := io.Pipe()
+		go func() {
+			defer func() { _ = sender.Close() }()
+			// The second line has the first one stored, and then waits for more.
+			_, _ = io.WriteString(sender, line+line)
+			stored := fmt.Sprintf(`"end_offset":%d`, before+1)
+			assert.Eventually(t, func() bool { return strings.Contains(root.call("GET /v1/topics/logs/partitions", "").body, stored) }, time.Minute, time.Millisecond)
+			assert.Equal(t, 200, root.call(end[0], end[1]).status)
+		}()
+		l.sending(basic("bob", "a password of bob")...).stream("POST /v1/topics/logs/records", body).
+			refused(403, "forbidden", "all up to line 1 was stored, and nothing after it")
+	}
 }
 
 func TestChangesAndRefusalsAreLoggedAndGuessingIsSlowed(t *testing.T) {

@@ -73,8 +73,14 @@ func (l *logins) remove(digest [sha256.Size]byte) {
 	*l = slices.DeleteFunc(*l, func(login *browserLogin) bool { return login.digest == digest })
 }
 
+// issuer is what sessions need of the node.
+type issuer interface {
+	IssueToken(core.Principal) (core.Token, error)
+	VerifyToken(text, host string) (core.Principal, error)
+}
+
 // use gives errLoginNeeded for a session that is unknown or over.
-func (l *logins) use(n *cluster.Node, digest [sha256.Size]byte, host string) (core.Principal, error) {
+func (l *logins) use(n issuer, digest [sha256.Size]byte, host string) (core.Principal, error) {
 	at := slices.IndexFunc(*l, func(login *browserLogin) bool { return login.digest == digest })
 	if at < 0 {
 		return core.Principal{}, errLoginNeeded

@@ -3,6 +3,7 @@ package web_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -122,9 +123,10 @@ func TestEveryRouteServesOnlyTheEntitled(t *testing.T) {
 	t.Parallel()
 	l := startLocked(t)
 	l.furnish()
-	for _, pattern := range slices.Sorted(slices.Values(web.Patterns())) {
-		r, found := rows[pattern]
-		require.True(t, found, "%s needs a row in rights_test.go", pattern)
+	patterns := slices.Sorted(maps.Keys(rows))
+	require.ElementsMatch(t, web.Patterns(), patterns, "each route has a row in rights_test.go, and each row a route")
+	for _, pattern := range patterns {
+		r := rows[pattern]
 		request := r.request(pattern)
 		anonymous := l.sending().call(request, r.body)
 		if r.needs == open {
@@ -149,6 +151,48 @@ func TestEveryRouteServesOnlyTheEntitled(t *testing.T) {
 			assert.Equal(t, cmp.Or(r.status, http.StatusOK), entitled.status, "%s: %s", request, entitled.body)
 			assert.Contains(t, entitled.body, r.shows, request)
 		}
+	}
+}
+
+// The caller may do everything to the view and to groups, and describe the cluster, which is more than a reader needs.
+func TestTheRightToAViewGivesNoOtherRecordByAnyRoute(t *testing.T) {
+	t.Parallel()
+	l := startLocked(t)
+	l.furnish()
+	client, _ := l.kafka()
+	hidden := &kgo.Record{Topic: "orders", Key: []byte("unseen key"), Value: []byte("unseen value")}
+	require.NoError(t, client.ProduceSync(t.Context(), hidden, &kgo.Record{Topic: "orders", Key: []byte("ann"), Value: []byte("hers")}).FirstErr())
+	root := l.sending(basic("root", rootPassword)...)
+	root.call("POST /v1/views", `{"name": "mine", "of": "orders", "filter": "key == 'ann'"}`).ok()
+	require.Contains(t, root.call("GET /v1/topics/orders/records", "").ok(), "unseen")
+	ann := l.holder([]string{"all topic mine", "all topic wider", "all group *", describeCluster})
+
+	for _, attempt := range [][2]string{
+		{"POST /v1/views", `{"name": "wider", "of": "orders", "filter": "true"}`},
+		{"POST /v1/views", `{"name": "wider", "of": "mine", "filter": "true"}`},
+		{"POST /v1/topics", `{"name": "wider", "settings": {"view.of": "orders", "view.filter": "true"}}`},
+		{"POST /v1/topics", `{"name": "wider", "settings": {"archive.source": "` + l.Address() + `", "archive.topic": "orders"}}`},
+		{"PATCH /v1/topics/mine/settings", `{"settings": {"view.filter": "true"}}`},
+		{"PATCH /v1/topics/mine/settings", `{"settings": {"view.filter": null}}`},
+	} {
+		refusal := ann.call(attempt[0], attempt[1])
+		require.True(t, refusal.isDenied() || strings.Contains(refusal.body, "view"), "%s: %s", attempt, refusal.body)
+		require.NotEqual(t, http.StatusOK, refusal.status, attempt)
+	}
+	for pattern, r := range rows {
+		for _, topic := range []string{"mine", "orders"} {
+			if r.path = ""; !strings.HasPrefix(pattern, http.MethodDelete) {
+				request := r.request(strings.Replace(pattern, "{topic}", topic, 1))
+				assert.NotContains(t, ann.call(request, r.body).body, "unseen", request)
+			}
+		}
+	}
+	for _, query := range []string{"from=start", "from=1", "from=-3", "after=0:1", "from=1h", "from=start&filter=true"} {
+		page := ann.call("GET /v1/topics/mine/records?"+query, "").ok()
+		assert.Contains(t, page, "hers", query)
+		assert.Contains(t, page, `"scanned":1,`, query)
+		assert.NotContains(t, page, "unseen", query)
+		assert.Equal(t, http.StatusForbidden, ann.call("GET /v1/topics/orders/records?"+query, "").status, query)
 	}
 }
 
