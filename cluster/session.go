@@ -40,6 +40,9 @@ func (d deputy) Refused(operation kmsg.ACLOperation, kind kmsg.ACLResourceType, 
 }
 
 func (d deputy) Relay(t *env.Task, broker meta.NodeID, frame []byte) ([]byte, error) {
+	if cause := d.node.guard.Lapse(d.who); cause != nil {
+		return nil, fmt.Errorf("%w: the login of %s is over: %w", admin.ErrDenied, d.who.Name, cause)
+	}
 	reply, err := relayQuestion.ask(t, d.node, broker, relayed{Who: d.who, frame: frame})
 	return reply.frame, err
 }
@@ -70,6 +73,10 @@ func (r *relayed) cargo() *[]byte { return &r.frame }
 var relayQuestion = newQuestion("kafka", relayMax+callMax, func(n *Node, t *env.Task, request relayed) (reply relayed, err error) {
 	if n.broker == nil {
 		return reply, ErrNotBroker
+	}
+	// The broker would hang up, which leaves the outcome in doubt. Either node may have yet to hear of a change.
+	if cause := n.guard.Lapse(request.Who); cause != nil {
+		return reply, fmt.Errorf("%w: node %d does not take the login: %w", admin.ErrNotBegun, n.config.Node, cause)
 	}
 	switch reply.frame, err = n.broker.Relay(t, request.Who, request.frame, relayMax); {
 	case errors.Is(err, core.ErrStopping):

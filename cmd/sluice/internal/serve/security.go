@@ -20,6 +20,7 @@ func (s *settings) addSecurityFlags(flags *pflag.FlagSet) {
 	c, access := &s.config, &s.config.Access
 	flags.BoolVar(&access.Authenticate, "auth", false, "make callers log in, and allow nothing without an ACL")
 	flags.BoolVar(&access.Anonymous, "allow-anonymous", false, "let other machines in without a login; with --auth, as User:ANONYMOUS under its ACLs")
+	flags.BoolVar(&access.IgnoreACLs, "ignore-acls", false, "start without --auth although the cluster has had it, and so let everybody do everything")
 	flags.StringVar(&s.secrets.cluster, "cluster-secret-file", "", "`FILE` from 'sluice secret', the same on every node; it also puts TLS between them")
 	flags.BoolVar(&access.ReplaceSecret, "replace-secret", false, "take this secret in place of one that was lost or has leaked, which deletes every user")
 	flags.StringVar(&access.Administrator, "administrator", "", "`NAME` of a first user to make, once, with every right")
