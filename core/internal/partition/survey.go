@@ -52,7 +52,10 @@ func (p *Partition) Survey(t *env.Task, from meta.Offset, bytesMax int, wanted f
 		return true
 	}
 	recent := p.log.index.Recent(p.Key, from)
-	for i := 0; i < len(recent) && visit(recent[i]); i++ {
+	for _, entry := range recent {
+		if !visit(entry) {
+			break
+		}
 	}
 	if len(recent) == 0 {
 		_ = p.log.index.Walk(t, p.Key, index.From(from), visit) // What was visited before a failure stands.
