@@ -71,6 +71,8 @@ type subscriber struct {
 	revokeBy env.Instant
 	// said is the last change that it made, and stepped the last that it must be told of.
 	said, stepped version
+	// subscribed is when it last changed its subscription, which only a later plan reckons with.
+	subscribed version
 }
 
 // terms is what a member says of itself.

@@ -171,7 +171,8 @@ func (k *consumer) beat(beat Beat, done func(Beaten)) (refusal Beaten) {
 // amend takes in what a member says of itself.
 func (k *consumer) amend(m *subscriber, id string, beat Beat) (refusal Beaten) {
 	said := m.with(beat)
-	reassign := said.assignor != m.assignor || said.pattern != m.pattern || !slices.Equal(said.topics, m.topics) || said.Reader != m.Reader
+	resubscribed := said.pattern != m.pattern || !slices.Equal(said.topics, m.topics)
+	reassign := resubscribed || said.assignor != m.assignor || said.Reader != m.Reader
 	if !reassign && id == m.ID && said.rack == m.rack && said.rebalanceTimeout == m.rebalanceTimeout {
 		return Beaten{}
 	}
@@ -184,7 +185,10 @@ func (k *consumer) amend(m *subscriber, id string, beat Beat) (refusal Beaten) {
 	k.unindex(m)
 	m.ID, m.terms = id, said
 	k.index(m)
-	if m.said = k.change(); reassign {
+	if m.said = k.change(); resubscribed {
+		m.subscribed = m.said
+	}
+	if reassign {
 		k.membersChanged()
 	}
 	return Beaten{}

@@ -63,8 +63,12 @@ func (k *consumer) admit(m *subscriber) (refusal Beaten) {
 // rejoin does not yet believe that the member reads nothing, since the join may be the copy of one
 // that was answered long ago. Its next heartbeat shows that, by an epoch that only a join is told.
 func (k *consumer) rejoin(m *subscriber, id string, beat Beat) (refusal Beaten) {
+	subscribed := m.subscribed
 	if refusal = k.amend(m, id, beat); refusal.Err != nil {
 		return refusal
+	}
+	if m.subscribed != subscribed {
+		m.assigned, m.revoking = nil, union(m.revoking, m.assigned)
 	}
 	if k.renew(m); m.fenced {
 		k.membersChanged()

@@ -30,6 +30,8 @@ type planner struct {
 	unplanned bool
 	// revision is that of the metadata when the last plan was asked for.
 	revision uint64
+	// planned is the version of the group from which the last plan to end was made.
+	planned version
 }
 
 func (k *consumer) membersChanged() {
@@ -66,7 +68,7 @@ func (k *consumer) plan(t *env.Task) {
 	c := k.group.coordinator
 	k.wanted, k.revision = false, c.revision
 	control, assignor := k.group.control(), assign.Named(k.assignor())
-	members := slices.Clone(k.list)
+	members, began := slices.Clone(k.list), k.latest
 	input := k.resolve(t, members)
 	forced := k.group.owesRebalance(control)
 	input.Frozen = control.Frozen && !forced
@@ -81,7 +83,7 @@ func (k *consumer) plan(t *env.Task) {
 		return
 	}
 	defer c.deliver()
-	if changed && !k.aim(members, targets) {
+	if k.planned = began; changed && !k.aim(members, targets) {
 		k.revision-- // A heartbeat has it tried again.
 		return
 	}

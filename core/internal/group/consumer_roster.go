@@ -22,7 +22,7 @@ func (k *consumer) resume(r consumerRoster) {
 	k.written = k.change()
 	k.synced = k.written
 	for _, m := range r.members {
-		m.stepped = k.synced
+		m.stepped, m.subscribed = k.synced, k.synced
 		k.add(m)
 	}
 	if len(k.list) > 0 {

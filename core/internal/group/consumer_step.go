@@ -64,7 +64,11 @@ func (k *consumer) revoke(m *subscriber) (changed bool) {
 	return changed
 }
 
+// grant gives nothing from a target that was made for another subscription: a client would read it.
 func (k *consumer) grant(m *subscriber) (changed bool) {
+	if m.subscribed > k.planned {
+		return false
+	}
 	var free []meta.Key
 	for _, key := range m.target {
 		if !k.held[key] {

@@ -141,6 +141,26 @@ func TestAStaticMemberReturnsToItsPartitionsAndDisturbsNobody(t *testing.T) {
 	require.Len(t, bob.owned, 4)
 }
 
+func TestAMemberThatReturnsWithAnotherSubscriptionIsNotGivenItsOldTopic(t *testing.T) {
+	for name, vanish := range map[string]func(*reader){
+		"a static member that has stopped": func(m *reader) { m.leave(awayEpoch) },
+		"one whose leave was lost":         (*reader).abandon,
+	} {
+		r := newRig(t)
+		ann := r.reader("ann", "orders")
+		ann.request.Member.Instance = "a"
+		r.settle(ann)
+		vanish(ann)
+		ann.request.Topics, ann.lost = []string{"clicks"}, nil
+		require.Nil(t, ann.beat())
+		require.Nil(t, ann.beat())
+		require.Empty(t, ann.owned, name)
+		r.settle(ann)
+		require.Equal(t, []Run{{r.key("clicks", 0).Topic, []int32{0, 1, 2, 3}}}, ByTopic(ann.owned), name)
+		require.Empty(t, ann.lost, name)
+	}
+}
+
 func TestAPatternFollowsTopicsAndRights(t *testing.T) {
 	r := newRig(t)
 	ann, bob := r.reader("ann"), r.reader("bob")
@@ -246,6 +266,7 @@ func TestABadHeartbeatIsRefusedWithItsReason(t *testing.T) {
 		"choose uniform or range": {func(b *Beat) { b.Assignor = new("sticky") }, kerr.UnsupportedAssignor},
 		"missing closing )":       {func(b *Beat) { b.Pattern = new("(a") }, kerr.InvalidRegularExpression},
 		"repetitions":             {func(b *Beat) { b.Pattern = new(strings.Repeat("a{1000}", 9)) }, kerr.InvalidRegularExpression},
+		"too long to parse":       {func(b *Beat) { b.Pattern = new("(?i)" + strings.Repeat("[B-\U0001E942]", 400)) }, kerr.InvalidRegularExpression},
 		"longer than 4096":        {func(b *Beat) { b.Pattern = new(strings.Repeat("a", 4097)) }, kerr.InvalidRegularExpression},
 		"and a subscription":      {func(b *Beat) { b.Topics = nil }, kerr.InvalidRequest},
 		"not a member epoch":      {func(b *Beat) { b.Generation = -3 }, kerr.InvalidRequest},

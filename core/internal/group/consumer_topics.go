@@ -1,6 +1,7 @@
 package group
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/group/assign"
+	"github.com/sluice/sluice/core/internal/pattern"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -21,32 +23,25 @@ type Rights func(who Reader, topic string) (mayRead bool)
 // UseRights has them asked again after each change that Master.Subscribe reports.
 func (c *Coordinator) UseRights(rights Rights) { c.rights = rights }
 
-// checkPattern bounds what it costs to compile a pattern, and to match each byte of a name.
-func checkPattern(pattern string) error {
-	if len(pattern) > patternBytesMax {
+// checkPattern bounds what it costs to parse and compile a pattern, and to match each byte of a name.
+func checkPattern(text string) error {
+	const termsMax, parsingCostMax = 2 * patternBytesMax, 250
+	switch {
+	case len(text) > patternBytesMax:
 		return fmt.Errorf("it is longer than %d bytes", patternBytesMax)
+	case pattern.ParsingCost(text) > parsingCostMax:
+		return errors.New("its Unicode classes and ranges would take too long to parse: topics' names are ASCII, so leave them out")
 	}
-	parsed, err := syntax.Parse(pattern, syntax.Perl)
-	if err == nil && expandedSize(parsed) > 2*patternBytesMax {
-		return fmt.Errorf("it has more than %d terms once its repetitions are written out", 2*patternBytesMax)
+	parsed, err := syntax.Parse(text, syntax.Perl)
+	if err == nil && pattern.Size(parsed, termsMax) > termsMax {
+		return fmt.Errorf("it has more than %d terms once its repetitions are written out", termsMax)
 	}
 	return err
 }
 
-func expandedSize(r *syntax.Regexp) int {
-	size := 1
-	if r.Op == syntax.OpLiteral {
-		size = len(r.Rune)
-	}
-	for _, sub := range r.Sub {
-		size += expandedSize(sub) * max(1, r.Min, r.Max)
-	}
-	return size
-}
-
 // matching gives the names that match as a whole. A pattern that cannot be compiled matches none.
-func matching(pattern string, names []string) (matches []string) {
-	compiled, err := regexp.Compile(pattern)
+func matching(text string, names []string) (matches []string) {
+	compiled, err := regexp.Compile(text)
 	if err != nil {
 		return nil
 	}
@@ -109,8 +104,8 @@ func (r *resolution) match(patterns []string) {
 	}
 	r.matches = map[string][]string{}
 	r.task.Work(c.env.Workers, func() {
-		for _, pattern := range patterns {
-			r.matches[pattern] = matching(pattern, names)
+		for _, text := range patterns {
+			r.matches[text] = matching(text, names)
 		}
 	})
 }
