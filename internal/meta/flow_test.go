@@ -45,6 +45,8 @@ func TestABadRuleOrControlChangesNothing(t *testing.T) {
 	one, rule := new(int64(1)), func(r Rule) FlowChange { return FlowChange{SetRule: &StoredRule{Rule: r}} }
 	for words, change := range map[string]FlowChange{
 		"a rule's name":      rule(Rule{Name: "../x", ReadRate: one}),
+		"as in User:alice":   rule(Rule{Name: "a", ReadRate: one, Principal: "alice"}),
+		"for everybody":      rule(Rule{Name: "a", ReadRate: one, Principal: "User:*"}),
 		"limits nothing":     rule(Rule{Name: "a", Group: "g"}),
 		"cannot be negative": rule(Rule{Name: "a", ReadRate: new(int64(-2))}),
 		"needs a read rate":  rule(Rule{Name: "a", WriteRate: one, AboveLag: 5}),

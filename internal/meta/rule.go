@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 	"unicode/utf8"
 )
@@ -69,6 +70,10 @@ func (r *Rule) Check() error {
 		return errors.New("a rule's name is up to 64 letters, digits, dots, dashes and underscores, and begins with a letter or a digit")
 	case r.ReadRate == nil && r.WriteRate == nil && r.PauseMillis == nil && r.ViewPauseMillis == nil && len(r.Backoff) == 0 && r.ColdLagBytes == nil:
 		return errors.New("the rule limits nothing: give it a rate, a pause, a back-off or a cold lag")
+	case r.Principal != "" && !strings.HasPrefix(r.Principal, "User:"):
+		return fmt.Errorf("no client has the principal %.40q: write it as in User:alice", r.Principal)
+	case r.Principal == "User:*":
+		return errors.New("a rule matches names exactly: for everybody, leave the principal out")
 	case len(r.During) > windowsMax:
 		return fmt.Errorf("a rule has at most %d windows", windowsMax)
 	case len(r.During) == 0 && r.Zone != "":
