@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -302,4 +303,14 @@ func TestABarStopsAMemberThatNeverHeedsItsCoordinator(t *testing.T) {
 	require.Zero(t, r.reread(patientFetch(0, orders)).rate(), "its session has ended, which it may not know")
 	s.pass(10 * time.Second)
 	require.Positive(t, r.reread(patientFetch(0, orders)).rate())
+}
+
+func TestTheLogNamesAGroupThatIsMistakenForALimitedOne(t *testing.T) {
+	s := newBacklog(newStory(t))
+	s.run("rdkafka").commit("billing").commit("audit")
+	s.run("indexer").commit("search")
+	s.setRule(cluster.Rule{Name: "backfill", Group: "billing", ReadRate: new(int64(slow))})
+	s.pass(time.Minute)
+	require.Equal(t, 1, strings.Count(s.log.String(), "cannot be told apart"))
+	require.Contains(t, s.log.String(), "group=audit mistaken_for=billing principal=User:ANONYMOUS client_id=rdkafka")
 }

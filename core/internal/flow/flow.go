@@ -48,8 +48,9 @@ type Control struct {
 	// serials are those of the rules when RulesChanged was last called.
 	serials []uint64
 
-	readers readers
-	roll    roll
+	readers   readers
+	roll      roll
+	namesakes namesakes
 	// reporting means that a report is on its way to the master, and due that another may be needed.
 	reporting, due bool
 	ticker         env.Timer
@@ -104,6 +105,7 @@ func (c *Control) tick() {
 	if c.ticked, c.ticker = now, nil; !c.state.Idle() {
 		c.ticker = c.env.Clock.After(tickPeriod, c.tick)
 	}
+	c.warnOfNamesakes(now)
 	c.report()
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/inquiry"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -59,7 +60,8 @@ func (l *Lane) match() {
 	case barred >= 0:
 		l.refusal = fmt.Errorf("group %q is barred from the topic", groups[barred])
 	case len(gate.Groups) > 0 && !slices.ContainsFunc(groups, gate.Lists):
-		if l.refusal = errUnlisted; l.graceEnd == 0 {
+		// An operator who browses is in no group, and has a new connection for each fetch.
+		if l.refusal = errUnlisted; l.graceEnd == 0 && client.ID != inquiry.OperatorID {
 			l.graceEnd = l.tap.now().Add(grace)
 		}
 		return

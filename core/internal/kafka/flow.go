@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/sluice/sluice/core/internal/flow"
+	"github.com/sluice/sluice/internal/inquiry"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -36,6 +37,12 @@ func (s *Server) Readers() []flow.Reader {
 
 func (c *call) identify() {
 	c.connection.tap.Identify(meta.Client{Principal: c.principal.Name, ID: c.clientID, Host: c.principal.Host})
+}
+
+// admitted reports whether the controls let the caller at a group's offsets in a topic. They let an
+// operator, who may have barred the group so as to reset it. To pose as one gains a client no record.
+func (c *call) admitted(group, topic string) bool {
+	return c.clientID == inquiry.OperatorID || c.server.groups.Admits(group, topic)
 }
 
 // closed gives a control's refusal the one code that every client takes, in a fetch as in a

@@ -25,8 +25,8 @@ func (s *Server) offsetCommit(c *call, request *kmsg.OffsetCommitRequest) {
 	var undecided []*int16
 	for _, topic := range request.Topics {
 		answers := make([]kmsg.OffsetCommitResponseTopicPartition, len(topic.Partitions))
-		admitted := s.groups.Admits(request.Group, topic.Topic)
-		if allowed && !admitted && request.Generation < 0 && commit.From != (group.Reader{}) {
+		admitted := c.admitted(request.Group, topic.Topic)
+		if allowed && !admitted && request.Generation < 0 {
 			s.flow.Refused(request.Group, commit.From)
 		}
 		for i, partition := range topic.Partitions {

@@ -44,7 +44,7 @@ func (s *Server) fetchOffsets(c *call, asked kmsg.OffsetFetchRequestGroup, done 
 		switch {
 		case err != nil:
 		case asked.Topics == nil:
-			answer.Topics = s.allOffsets(c, asked.Group, offsets)
+			answer.Topics = s.allOffsets(c, offsets)
 		default:
 			answer.Topics = s.namedOffsets(c, asked.Group, offsets, asked.Topics)
 		}
@@ -52,10 +52,11 @@ func (s *Server) fetchOffsets(c *call, asked kmsg.OffsetFetchRequestGroup, done 
 	})
 }
 
-func (s *Server) allOffsets(c *call, id string, offsets group.Offsets) (topics []fetchedTopic) {
+// allOffsets heeds no control, since only tools that watch a group ask for all.
+func (s *Server) allOffsets(c *call, offsets group.Offsets) (topics []fetchedTopic) {
 	for offset := range offsets.All() {
 		topic := s.master.State().Topic(offset.Key.Topic)
-		if topic == nil || !s.may(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Name)) || !s.groups.Admits(id, topic.Name) {
+		if topic == nil || !s.may(c, kmsg.ACLOperationDescribe, auth.Topic(topic.Name)) {
 			continue
 		}
 		if len(topics) == 0 || topics[len(topics)-1].Topic != topic.Name {
@@ -73,7 +74,7 @@ func (s *Server) namedOffsets(c *call, id string, offsets group.Offsets, asked [
 	given := map[meta.Key]bool{}
 	for _, wanted := range asked {
 		answer, topic := fetchedTopic{Topic: wanted.Topic}, s.master.State().TopicNamed(wanted.Topic)
-		if !s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(wanted.Topic)) || !s.groups.Admits(id, wanted.Topic) {
+		if !s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(wanted.Topic)) || !c.admitted(id, wanted.Topic) {
 			topics = append(topics, noOffsets(wanted, kerr.TopicAuthorizationFailed.Code))
 			continue
 		}
