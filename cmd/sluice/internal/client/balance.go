@@ -2,7 +2,6 @@ package client
 
 import (
 	"net/http"
-	"net/url"
 
 	"github.com/spf13/cobra"
 
@@ -43,7 +42,7 @@ partitions that it must, which may be none.`),
 
 func newBalanceCommand(verb, short, long string) *cobra.Command {
 	command := &cobra.Command{Use: verb + " GROUP", Short: short, Long: long, Example: "  sluice group " + verb + " indexer", Args: program.Arguments("GROUP")}
-	return printingFrozen(command, http.MethodPost, func(groups []string) string { return "/v1/groups/" + url.PathEscape(groups[0]) + "/" + verb })
+	return printingFrozen(command, http.MethodPost, func(groups []string) string { return "/v1/groups/" + segment(groups[0]) + "/" + verb })
 }
 
 func printingFrozen(command *cobra.Command, method string, path func(arguments []string) string) *cobra.Command {

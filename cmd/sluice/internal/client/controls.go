@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -67,7 +66,7 @@ func topicControlCommands() []*cobra.Command {
 }
 
 func changeGate(command *cobra.Command, port *adminPort, topic string, change cluster.GateChange) (controls, error) {
-	return sendJSON[controls](command.Context(), port, http.MethodPost, "/v1/topics/"+url.PathEscape(topic)+"/gate", change)
+	return sendJSON[controls](command.Context(), port, http.MethodPost, "/v1/topics/"+segment(topic)+"/gate", change)
 }
 
 func newGateCommand(verb, title string, closed bool) *cobra.Command {
@@ -128,7 +127,7 @@ func newBarCommand(verb, summary string) *cobra.Command {
 		Example: "  sluice group " + verb + " indexer --topic logs",
 		Args:    program.Arguments("GROUP"),
 	}, func(command *cobra.Command, port *adminPort, groups []string) (controls, error) {
-		return sendJSON[controls](command.Context(), port, http.MethodPost, "/v1/groups/"+url.PathEscape(groups[0])+"/"+verb, body)
+		return sendJSON[controls](command.Context(), port, http.MethodPost, "/v1/groups/"+segment(groups[0])+"/"+verb, body)
 	})
 	command.Flags().FuncP("topic", "t", "only this `TOPIC` or view", func(topic string) error {
 		if topic == "" || body.Topic != "" {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -49,7 +48,7 @@ first, then a principal, a client id, a topic, and last one that names nothing.`
 		Example: "  sluice rule delete backfill",
 		Args:    program.Arguments("NAME"),
 		RunE: func(command *cobra.Command, names []string) error {
-			if err := port.call(command.Context(), http.MethodDelete, "/v1/rules/"+url.PathEscape(names[0]), nil, new(struct{})); err != nil {
+			if err := port.call(command.Context(), http.MethodDelete, "/v1/rules/"+segment(names[0]), nil, new(struct{})); err != nil {
 				return err
 			}
 			return port.print(command.OutOrStdout(), changes{{names[0], "deleted"}})

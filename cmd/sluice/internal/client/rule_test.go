@@ -31,6 +31,9 @@ func TestRulesAndControlsAreSetListedAndRemoved(t *testing.T) {
 	require.Regexp(t, `(?s)logs +closed +open +a,b\n.*a/\\x1b\[2J +logs`, admin(program.Succeeded, "topic controls"))
 	_, messages := execute(t, program.Failed, "produce", "logs", "-b", broker.Address(), "rule_test.go")
 	require.Contains(t, messages, "TOPIC_AUTHORIZATION_FAILED")
+	for _, verb := range []string{"bar", "unbar", "freeze"} {
+		admin(program.Succeeded, "group "+verb+" ..")
+	}
 	admin(program.Succeeded, "topic open logs")
 	admin(program.Succeeded, "topic allow logs --all")
 	require.JSONEq(t, `{"gates":[],"bars":[],"members":[]}`, admin(program.Succeeded, "group unbar a/\x1b[2J --json"))
