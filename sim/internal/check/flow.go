@@ -5,7 +5,7 @@ import "time"
 // The promises of flow control. Each is about a broker that shows an operator the rule or the
 // control both before a request and after its reply.
 const (
-	// Limited: over any span, a group reads no more than its rate allows, and a burst.
+	// Limited: over any span, a group reads and a producer writes no more than its rate allows, and a burst.
 	Limited Check = "limited"
 	// Barred: a barred group reads nothing, and a closed topic refuses.
 	Barred Check = "barred"
@@ -18,10 +18,10 @@ const (
 	driftMax = 1.01
 )
 
-// Meter follows what one reader is sent by one process under one rule.
+// Meter follows what one client is sent by one process, or sends it, under one rule.
 type Meter struct {
 	history *History
-	reader  string
+	client  string
 	rate    float64
 	// ahead is the most by which the reader was ahead of the rate at the time at, over any span
 	// that begins with one of its fetches.
@@ -30,8 +30,8 @@ type Meter struct {
 }
 
 // NewMeter takes a rate in bytes a second.
-func (h *History) NewMeter(reader string, rate int64) *Meter {
-	return &Meter{history: h, reader: reader, rate: float64(rate) * driftMax}
+func (h *History) NewMeter(client string, rate int64) *Meter {
+	return &Meter{history: h, client: client, rate: float64(rate) * driftMax}
 }
 
 // Read notes a reply that has come just now, and its largest batch.
@@ -41,7 +41,14 @@ func (m *Meter) Read(sentAt time.Duration, bytes, batchBytes int) {
 	m.at = now
 	if m.rate == 0 && bytes > 0 || m.ahead > m.over(burst)+float64(batchBytes) && bytes > 0 {
 		m.history.Violate(Limited, "%s is %.0f bytes ahead of a rate of %.0f, after a reply of %d whose largest batch has %d",
-			m.reader, m.ahead, m.rate/driftMax, bytes, batchBytes)
+			m.client, m.ahead, m.rate/driftMax, bytes, batchBytes)
+	}
+}
+
+// Wrote notes an ack that has come just now, with its throttle time, and all the bytes since a time.
+func (m *Meter) Wrote(since, throttle time.Duration, bytes int) {
+	if span := m.history.now() + throttle - since; float64(bytes) > m.over(span+burst) {
+		m.history.Violate(Limited, "%s may write %d bytes in %s, at a rate of %.0f", m.client, bytes, span, m.rate/driftMax)
 	}
 }
 

@@ -23,3 +23,12 @@ func TestAReaderCannotSaveItsRateUp(t *testing.T) {
 	meter.Read(now, 600, 600)
 	require.Equal(t, Limited, h.Verdict()[0].Check)
 }
+
+func TestAProducerMustBeMadeToWaitByItsAckOrItsThrottleTime(t *testing.T) {
+	h := NewHistory(func() time.Duration { return time.Second }, 1, flush.DefaultCap())
+	meter := h.NewMeter("producer", 1000)
+	meter.Wrote(0, 2*time.Second, 3000)
+	require.Empty(t, h.Verdict())
+	meter.Wrote(0, 0, 3000)
+	require.Equal(t, Limited, h.Verdict()[0].Check)
+}

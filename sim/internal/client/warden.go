@@ -41,6 +41,8 @@ type warden struct {
 	// bars and closed are those that have been set, and must not be again.
 	bars   []cluster.Bar
 	closed []*closure
+	// gatedMade means that its own topic may exist, and limitedWrites that it has been given a rate.
+	gatedMade, limitedWrites bool
 	// kept has the rules that were acknowledged, and that nothing has been done to delete.
 	kept []keptRule
 }
@@ -53,7 +55,7 @@ type keptRule struct {
 func beWarden(a *actor) {
 	w := &warden{actor: a}
 	for w.pause(); !w.stopping; w.pause() {
-		mix.OneOf(w.r, w.limitSippers, w.limitSippers, w.limitAnybody, w.limitAnybody, w.bar, w.closeGate, w.deleteRule, w.deleteRule, w.unbar)()
+		mix.OneOf(w.r, w.limitSippers, w.limitSippers, w.limitAnybody, w.limitAnybody, w.bar, w.closeGate, w.limitWrites, w.deleteRule, w.deleteRule, w.unbar)()
 	}
 	w.checkKept()
 	w.removeAll()
@@ -184,7 +186,7 @@ func (w *warden) removeAll() {
 		}
 	}
 	w.unbar()
-	for len(w.closed) > 0 && !w.deleteGated() {
+	for w.gatedMade && !w.deleteGated() {
 		w.backOff()
 	}
 }

@@ -34,12 +34,7 @@ var closures = []*closure{
 // closeGate closes the topic in one way, for good, and then tries each broker that shows it.
 func (w *warden) closeGate() {
 	c := mix.OneOf(w.r, closures...)
-	if len(w.closed) == 0 {
-		ask[*kmsg.CreateTopicsResponse](w.actor, &kmsg.CreateTopicsRequest{Version: w.version(4, 7),
-			Topics: []kmsg.CreateTopicsRequestTopic{{Topic: gated, NumPartitions: 1, ReplicationFactor: -1}}})
-		w.onEachBroker(func(*cluster.Node) { writeGated(w.actor) })
-	}
-	if !slices.Contains(w.closed, c) {
+	if w.createGated(); !slices.Contains(w.closed, c) {
 		w.closed = append(w.closed, c)
 		_ = w.order("has its topic "+c.name, func(n *cluster.Node, done func(error)) { n.ChangeGate(gated, c.change, done) }) // Each broker is asked below.
 	}
@@ -50,6 +45,15 @@ func (w *warden) closeGate() {
 	})
 }
 
+func (w *warden) createGated() {
+	if !w.gatedMade {
+		w.gatedMade = true
+		ask[*kmsg.CreateTopicsResponse](w.actor, &kmsg.CreateTopicsRequest{Version: w.version(4, 7),
+			Topics: []kmsg.CreateTopicsRequestTopic{{Topic: gated, NumPartitions: 1, ReplicationFactor: -1}}})
+		w.onEachBroker(func(*cluster.Node) { writeGated(w.actor) })
+	}
+}
+
 func (w *warden) onEachBroker(visit func(*cluster.Node)) {
 	for _, broker := range w.brokers {
 		if node := w.nodeOn(broker); node != nil && (!w.clustered() || w.turnTo(broker)) {
@@ -58,10 +62,14 @@ func (w *warden) onEachBroker(visit func(*cluster.Node)) {
 	}
 }
 
+func gatedProduce(a *actor, value []byte) *kmsg.ProduceRequest {
+	batch := kafkawire.Batch{Records: []kafkawire.Record{{Millis: -1, Value: value}}}.Encode()
+	return &kmsg.ProduceRequest{Version: a.version(3, 12), Acks: -1,
+		Topics: []kmsg.ProduceRequestTopic{{Topic: gated, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch}}}}}
+}
+
 func writeGated(a *actor) (stored bool) {
-	batch := kafkawire.Batch{Records: []kafkawire.Record{{Millis: -1, Value: []byte("secret")}}}.Encode()
-	response, _, ok := ask[*kmsg.ProduceResponse](a, &kmsg.ProduceRequest{Version: a.version(3, 12), Acks: -1,
-		Topics: []kmsg.ProduceRequestTopic{{Topic: gated, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch}}}}})
+	response, _, ok := ask[*kmsg.ProduceResponse](a, gatedProduce(a, []byte("secret")))
 	return ok && response.Topics[0].Partitions[0].ErrorCode == 0
 }
 
