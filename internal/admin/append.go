@@ -2,6 +2,7 @@ package admin
 
 import (
 	"errors"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -9,6 +10,10 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/meta"
 )
+
+// throttleMax bounds how long batches that are stored wait for a write rate. They wait here and not
+// on their broker, where they would keep other requests from admin ports out.
+const throttleMax = 10 * time.Second
 
 // Target is what a producer must know of a topic.
 type Target struct {
@@ -116,6 +121,9 @@ func (s *Session) produce(t *env.Task, broker meta.NodeID, to Target, acks int16
 		var response *kmsg.ProduceResponse
 		if response, err = request[*kmsg.ProduceResponse](t, s, broker, &kmsg.ProduceRequest{Version: 12, Acks: acks, Topics: []kmsg.ProduceRequestTopic{asked}}); err == nil {
 			answers = only(response.Topics).Partitions
+			if response.ThrottleMillis > 0 {
+				t.Sleep(s.env.Clock, min(time.Duration(response.ThrottleMillis)*time.Millisecond, throttleMax))
+			}
 		}
 	}
 	for i, b := range batches {

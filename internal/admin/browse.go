@@ -215,8 +215,11 @@ func (s *Session) fetch(t *env.Task, p place) (none kmsg.FetchResponseTopicParti
 		return none, err
 	}
 	fetched := only(only(response.Topics).Partitions)
-	if fetched.ErrorCode == kerr.OffsetOutOfRange.Code {
+	switch fetched.ErrorCode {
+	case kerr.OffsetOutOfRange.Code:
 		return fetched, nil
+	case kerr.TopicAuthorizationFailed.Code: // The right to read has been checked.
+		return none, refuse(ErrDenied, "%s is closed to subscribing, or open only to listed groups: see 'sluice topic controls'", aTopic(p.topic))
 	}
 	return fetched, errors.Join(outcome(aTopic(p.topic), response.ErrorCode, nil), partitionOutcome(p.topic, p.index(), fetched.ErrorCode, nil))
 }

@@ -77,6 +77,7 @@ func (s *Session) readersOn(t *env.Task, answers []inquiry.Answer, groups []inqu
 			groupsOf[m.Client] = slices.Compact(append(groupsOf[m.Client], g.ID))
 		}
 	}
+	s.addNamedGroups(groupsOf)
 	var seen []inquiry.Reader
 	for _, answer := range answers {
 		seen = append(seen, answer.Readers...)
@@ -96,6 +97,16 @@ func (s *Session) readersOn(t *env.Task, answers []inquiry.Answer, groups []inqu
 	}
 	s.addReaderLags(t, readers)
 	return readers
+}
+
+// addNamedGroups adds the other groups whose rules and bars fall on the clients.
+func (s *Session) addNamedGroups(groupsOf map[inquiry.Client][]string) {
+	for _, m := range s.state().Flow.Members {
+		client := inquiry.Client{Principal: m.Principal, ClientID: m.ID, Host: m.Host}
+		if groups := groupsOf[client]; groups != nil && !slices.Contains(groups, m.Group) && s.mayGroup(kmsg.ACLOperationDescribe, m.Group) {
+			groupsOf[client] = append(groups, m.Group)
+		}
+	}
 }
 
 func (s *Session) addReaderLags(t *env.Task, readers []Reader) {

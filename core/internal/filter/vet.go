@@ -1,13 +1,13 @@
 package filter
 
 import (
-	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/expr-lang/expr/ast"
+
+	"github.com/sluice/sluice/core/internal/pattern"
 )
 
 const (
@@ -138,49 +138,17 @@ func (v *vetting) vetPattern(node ast.Node) error {
 	if !constant {
 		return faultIn(node, "a regular expression must be a constant")
 	}
-	if v.instructions += parsingCost(text.Value); v.instructions <= instructionsMax {
-		pattern, err := syntax.Parse(text.Value, syntax.Perl)
+	if v.instructions += pattern.ParsingCost(text.Value); v.instructions <= instructionsMax {
+		parsed, err := syntax.Parse(text.Value, syntax.Perl)
 		if err != nil {
 			return faultIn(node, "%s", err)
 		}
-		v.instructions += sizeOf(pattern)
+		v.instructions += pattern.Size(parsed, instructionsMax)
 	}
 	if v.instructions > instructionsMax {
 		return faultIn(node, "the regular expressions are too large")
 	}
 	return nil
-}
-
-// parsingCost charges, as instructions, for what could keep the parser busy for seconds: each
-// Unicode class, and where case is ignored each range, which it folds character by character.
-func parsingCost(pattern string) int {
-	const classCost, charactersPerInstruction, widestRange = 25, 512, 0x20000
-	cost := classCost * (strings.Count(pattern, `\p`) + strings.Count(pattern, `\P`))
-	if !ignoresCase.MatchString(pattern) {
-		return cost
-	}
-	for _, after := range strings.Split(pattern, "-")[1:] {
-		last, _ := utf8.DecodeRuneInString(after)
-		if strings.HasPrefix(after, `\x{`) {
-			last = widestRange
-		}
-		cost += min(int(last), widestRange) / charactersPerInstruction
-	}
-	return cost
-}
-
-var ignoresCase = regexp.MustCompile(`\(\?[msU]*i`)
-
-// sizeOf is about how many instructions the pattern compiles to, without the cost of compiling it.
-func sizeOf(pattern *syntax.Regexp) int {
-	size := 1
-	if pattern.Op == syntax.OpLiteral {
-		size = len(pattern.Rune)
-	}
-	for _, part := range pattern.Sub {
-		size += sizeOf(part)
-	}
-	return min(size*max(1, pattern.Min, pattern.Max), instructionsMax+1)
 }
 
 func isConstant(node ast.Node) bool {

@@ -55,10 +55,6 @@ func (s *Server) Relay(t *env.Task, who auth.Principal, frame []byte, patience t
 	t.Work(s.env.Workers, func() { reply = bytes.Join(conn.reply.Encode(nil), nil)[4:] })
 	conn.sent()
 	s.Closed(conn, nil)
-	// There is no next request to leave unread, so the reply waits in its place.
-	if pause := min(conn.muted, deadline).Sub(clock.Now()); pause > 0 {
-		t.Sleep(clock, pause)
-	}
 	return reply, nil
 }
 
@@ -78,7 +74,6 @@ type relayed struct {
 	peer    string
 	reply   env.Reply
 	sent    func()
-	muted   env.Instant
 	closed  bool
 	changed bell.Bell
 }
@@ -86,7 +81,7 @@ type relayed struct {
 func (r *relayed) Peer() string           { return r.peer }
 func (r *relayed) Security() env.Security { return env.Security{} }
 func (r *relayed) Trust()                 {}
-func (r *relayed) Mute(d time.Duration)   { r.muted = r.clock.Now().Add(d) }
+func (r *relayed) Mute(time.Duration)     {}
 
 func (r *relayed) Send(reply env.Reply, sent func()) {
 	if r.closed {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -140,6 +141,9 @@ counts offsets, those in a gap or outside a view too.`,
 		described, err := port().describeGroup(command.Context(), groups[0])
 		if err == nil {
 			err = c.print(command.OutOrStdout(), described)
+		}
+		if slices.ContainsFunc(described.Readers, func(r admin.Reader) bool { return len(r.Groups) > 1 }) {
+			tell(command, "A reader with several groups comes under the rules and bars of them all. Give each group its own client id.")
 		}
 		if err == nil && described.Lag.Unknown > 0 {
 			err = fmt.Errorf("the lag leaves out %s that no broker serves: see 'sluice broker list'", terminal.Count(described.Lag.Unknown, "partition"))

@@ -17,14 +17,16 @@ import (
 type listedTopic struct {
 	Name       string `json:"name"`
 	Partitions int    `json:"partitions"`
+	// ViewOf is empty for a topic, and for a view whose settings the caller may not see.
+	ViewOf string `json:"view_of,omitempty"`
 }
 
 type topicList []listedTopic
 
 func (l topicList) tables() []*terminal.Table {
-	table := terminal.NewTable("NAME", "PARTITIONS")
+	table := terminal.NewTable("NAME", "PARTITIONS", "VIEW-OF")
 	for _, topic := range l {
-		table.Row(topic.Name, topic.Partitions)
+		table.Row(topic.Name, topic.Partitions, topic.ViewOf)
 	}
 	return []*terminal.Table{table}
 }
@@ -34,7 +36,7 @@ func newTopicListCommand(c *connection) *cobra.Command {
 	command := &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
-		Short:   "List topics",
+		Short:   "List topics and views",
 		Example: `  sluice topic list
   sluice topic list --json | jq -r '.[].name'`,
 		Args: program.Arguments(),
@@ -43,11 +45,19 @@ func newTopicListCommand(c *connection) *cobra.Command {
 			if err != nil {
 				return nil, err
 			}
-			list := topicList{}
+			if !internal {
+				details.FilterInternal()
+			}
+			views, err := viewsAmong(ctx, admin, details.Names())
+			if err != nil {
+				return nil, err
+			}
+			list, bases := topicList{}, map[string]string{}
+			for _, view := range views {
+				bases[view.Name] = view.Of
+			}
 			for _, topic := range details.Sorted() {
-				if internal || !topic.IsInternal {
-					list = append(list, listedTopic{topic.Topic, len(topic.Partitions)})
-				}
+				list = append(list, listedTopic{topic.Topic, len(topic.Partitions), bases[topic.Topic]})
 			}
 			return list, nil
 		}),

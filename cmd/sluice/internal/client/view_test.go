@@ -30,7 +30,7 @@ func TestAViewIsMadeReadAndDeleted(t *testing.T) {
 	require.Empty(t, run(program.Succeeded, "consume", "ads", "--group", "g"))
 	require.Empty(t, run(program.Succeeded, "consume", "ads", "--from", "2"))
 	require.Empty(t, run(program.Succeeded, "consume", "none"))
-	require.Regexp(t, `\nads +2\n`, run(program.Succeeded, "topic", "list"))
+	require.Regexp(t, `\nads +2 +events\n`, run(program.Succeeded, "topic", "list"))
 	require.Regexp(t, `(?s)\n *1 .* 0 +2\n.*view.of +events`, run(program.Succeeded, "topic", "describe", "ads"))
 	require.Regexp(t, `^NAME.*\nads +events +\w+ +headers.stream.*'eu-'\nnone +events +synced +false\n$`, run(program.Succeeded, "view", "list"))
 	require.JSONEq(t, "[]", run(program.Succeeded, "view", "list", "--of", "other", "--json"))
