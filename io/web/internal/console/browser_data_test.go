@@ -30,7 +30,7 @@ func TestANewNodeSaysThatEachPageIsEmpty(t *testing.T) {
 	b := openBrowser(t, start(t, configure(t))[0].AdminAddress())
 	for _, page := range [][2]string{
 		{"Overview", "Partitions 0"}, {"Topics", "There are no topics yet"}, {"Views", "There are no views yet"}, {"Groups", "There are no groups yet"},
-		{"Brokers", "online"}, {"Masters", "active"}, {"Loss ledger", "Nothing has been lost"}, {"Rules", "There are no rules"},
+		{"Brokers", "online"}, {"Masters", "Voters running 1 of 1"}, {"Loss ledger", "Nothing has been lost"}, {"Rules", "There are no rules"},
 		{"Users and ACLs", "Authentication is off"},
 	} {
 		b.press(page[0])
@@ -175,6 +175,7 @@ func TestAGroupIsResetOnlyAfterADryRunOfTheSameReset(t *testing.T) {
 	b.fill("Offset", "1")
 	b.press("Dry run")
 	b.see("3 records would be read again")
+	require.False(t, evaluate[bool](b, `return shown('button.danger')[0].dispatchEvent(new MouseEvent('click', { detail: 2, cancelable: true }))`), "a double click is only a dry run")
 	require.EqualValues(t, 4, n.committed(group, "logs"))
 	b.confirm("Reset offsets")
 	b.see("Lag 4 records")

@@ -52,6 +52,7 @@ async function start() {
 
 function logIn() {
   closeDialogs();
+  fill(document.getElementById('toasts'));
   fill(app, loginPage(start, isAnonymous())).querySelector('input').focus();
 }
 

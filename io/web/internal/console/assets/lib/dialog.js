@@ -61,6 +61,9 @@ export function ask({ title, body, action, run, danger = false, confirm, preview
     refreshAll();
   }
 
+  // The second half of a double click, or a key that is held down, must not carry out what the first has only previewed.
+  submit.onclick = (event) => event.detail < 2;
+  form.onkeydown = (event) => !(event.key === 'Enter' && event.repeat);
   form.oninput = update;
   form.onsubmit = (event) => {
     event.preventDefault();

@@ -20,15 +20,20 @@ export function pager(summary, back, forward) {
   return h('footer.pager', h('span', summary), (back || forward) && row(step('Previous', back), step('Next', forward)));
 }
 
+function showTop(region) {
+  if (region.getBoundingClientRect().top < 0) region.scrollIntoView();
+}
+
 const range = (first, shown, total) => `${count(first + 1)}–${count(first + shown)} of ${count(total)}`;
 
 // paged is a live region for a list that the API pages. load gets {limit, after}. render gets the
 // answer, and a function that makes the pager of its page.
 export function paged(load, render, options) {
   let cursors = [''];
-  const turn = (to) => {
+  const turn = async (to) => {
     cursors = to;
-    return region.refresh({ forget: true });
+    await region.refresh({ forget: true });
+    showTop(region);
   };
   const region = live(async () => {
     const at = cursors;
@@ -52,6 +57,7 @@ export function longTable(columns) {
     const turn = (by) => () => {
       first += by;
       region.redraw();
+      showTop(region);
     };
     return [table(columns, shown), items.length > pageRows &&
       pager(range(first, shown.length, items.length), first > 0 && turn(-pageRows), first + pageRows < items.length && turn(pageRows))];

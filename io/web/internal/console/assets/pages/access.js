@@ -16,7 +16,7 @@ export function accessPage({ session }) {
   }
   const users = paged((page) => get('users', page), (page, pager) => [page.total === 0 ? empty('There are no users') : table([
     ['Name', (u) => [h('strong', u.name), `User:${u.name}` === session.principal && badge('you', 'notice')], 'name'],
-    ['Mechanisms', (u) => u.mechanisms.join(', ')],
+    ['Mechanisms', (u) => u.mechanisms.join(', '), 'nowrap'],
     ['Actions', (u) => [
       button('Set password', () => setPassword(u.name), 'small', `Set password of ${u.name}`),
       button('Delete', () => deleteUser(u.name, session), 'small.danger', `Delete ${u.name}`),

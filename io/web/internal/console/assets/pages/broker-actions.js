@@ -12,7 +12,7 @@ const serves = (node) => node.roles.includes('broker') && ['online', 'read-only'
 export function drainButton(node, style) {
   if (!serves(node)) return null;
   if (node.state === 'draining') return button('Put online', () => putOnline(node), style, `Put online node ${node.id}`);
-  return button('Drain', () => drain(node), style, `Drain node ${node.id}`);
+  return !node.alone && button('Drain', () => drain(node), style, `Drain node ${node.id}`);
 }
 
 export function nodeButtons(node) {

@@ -12,7 +12,7 @@ export function brokersPage() {
     ['Node', (n) => [brokerLink(n.id), h('small', n.address || n.cluster_address)], 'nowrap'],
     ['State', stateBadge, 'nowrap'],
     ['Roles', (n) => n.roles.join(', ')],
-    ['Disks', (n) => (n.disks.length > 0 ? [h('span', plural(n.disks.length, 'directory', 'directories')), diskBadge(worst(n.disks))] : muted(none))],
+    ['Disks', (n) => (n.disks.length > 0 ? [h('span', plural(n.disks.length, 'directory', 'directories')), diskBadge(worst(n.disks))] : muted(none)), 'nowrap'],
     ['Partitions', (n) => count(n.partitions), 'number'],
     ['Not yet synced', (n) => exposed(n.disks), 'number'],
     ['Actions', (n) => drainButton(n, 'small'), 'actions'],
@@ -32,6 +32,7 @@ export function brokersPage() {
 export async function loadNodes() {
   const [cluster, reports] = await Promise.all([get('cluster'), optional(get('cluster/directories'))]);
   for (const node of cluster.nodes) {
+    node.alone = cluster.nodes.length === 1;
     node.disks = node.directories.map((d) => ({ ...d, report: reports?.items.find((r) => r.broker === node.id && r.name === d.name) }));
   }
   return { ...cluster, silent: reports?.silent_brokers };

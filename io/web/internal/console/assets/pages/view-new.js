@@ -60,8 +60,8 @@ export function newViewPage({ search }) {
 }
 
 function matches(found) {
-  if (!found) return empty('Choose a base topic', 'Its newest records that match the filter will show here.');
-  if (found.scanned === 0) return empty(`${found.of} has no records to try it on`);
+  if (!found) return empty('Choose a base topic', 'Recent records that match the filter will show here.');
+  if (found.scanned === 0) return empty(`No records of ${found.of} were found to try it on`);
   return [
     found.items.length > 0 ? recordTable(found.of, found.items) : empty('No record matches'),
     pager(`${plural(found.items.length, 'match', 'matches')} in ${plural(found.scanned, 'record')}, from the last ${count(filteredTail)} of each partition`),
