@@ -93,6 +93,9 @@ func TestABusyClusterIsWatchedDrainedAndSwitchedOver(t *testing.T) {
 	b.choose("Time shown", "60")
 	b.see("Nothing needs attention")
 	b.look("busy-overview")
+	b.await("for every chart to mark the time pointed at", `const plot = shown('.plot')[0];
+		plot.dispatchEvent(new PointerEvent('pointermove', { clientX: plot.getBoundingClientRect().right - 10 }));
+		return document.querySelectorAll('.plot .mark').length === 6`)
 	b.press("Theme: system")
 	b.press("Theme: light")
 	require.Equal(t, "dark", evaluate[string](b, `return getComputedStyle(scope).colorScheme`))
