@@ -20,6 +20,8 @@ type View struct {
 
 	// passed has the offsets in which the view has claimed to have no record.
 	passed []passage
+	// refused has the offsets that it has called out of range.
+	refused []passage
 }
 
 type passage struct {
@@ -65,6 +67,11 @@ func (v *View) Passed(p *Partition, first, end Offset) {
 	}
 }
 
+// OutOfRange notes that a reader was refused an offset that it had come to by reading.
+func (v *View) OutOfRange(p *Partition, offset Offset) {
+	v.refused = append(v.refused, passage{span{offset, offset + 1}, p})
+}
+
 // Ended notes that it has none from an offset on, after the last producer has finished.
 func (v *View) Ended(p *Partition, offset Offset) { v.Passed(p, offset, math.MaxInt64) }
 
@@ -83,6 +90,11 @@ func (h *History) ViewLookup(v *View, p *Partition, millis int64, got, start Off
 
 // judgeView needs the ledger and the starts as they are after the view's own last reading.
 func (h *History) judgeView(v *View) {
+	for _, refused := range v.refused {
+		if p := refused.partition; p.drained && refused.first >= p.highestStart() {
+			h.Violate(Reported, "%s refused offset %d of %s as out of range, though that starts at %d", v.Name, refused.first, p, p.highestStart())
+		}
+	}
 	for _, passed := range v.passed {
 		p := passed.partition
 		if p.Topic.undone || !p.drained {

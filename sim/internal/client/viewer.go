@@ -164,7 +164,7 @@ func (v viewer) fetch(at viewed, bytesMax int, wait time.Duration) (ended, ok bo
 	}
 	answer := response.Topics[0].Partitions[0]
 	if answer.ErrorCode == kerr.OffsetOutOfRange.Code {
-		v.history.OutOfRange(at.partition, offset)
+		at.view.OutOfRange(at.partition, offset)
 		v.offsets[at], _ = v.listOffset(at.partition, earliestOffset)
 		v.offsets[at] = max(v.offsets[at], 0)
 	}
