@@ -138,9 +138,21 @@ func TestADeadBrokerIsDeclaredLostAndItsLossesAcknowledged(t *testing.T) {
 	b.confirm("Acknowledge")
 	b.see(", 0 new")
 
+	b.press("Masters")
+	b.press("Node 3")
+	b.press("Remove")
+	b.fill("Type node 3 to confirm", "node 3")
+	b.excuse("status of 409")
+	b.press("Remove")
+	b.see("would remove the last copy")
+	b.tick("Give up any records that only its disks have")
+	b.excuse("status of 404") // A refresh may cross the removal.
+	b.confirm("Remove")
+	b.see("removed master, broker")
+
 	// What is on the screen stays when the node goes, and says how old it is.
 	b.press("Masters")
-	b.see("Node 3 lost")
+	b.see("Voters running 2 of 2")
 	b.excuse("net::ERR_")
 	b.excuse("status of 503")
 	n.stop()
@@ -150,6 +162,30 @@ func TestADeadBrokerIsDeclaredLostAndItsLossesAcknowledged(t *testing.T) {
 	b.press("Topics")
 	b.see("Try again")
 	b.look("trouble-unreachable")
+}
+
+func TestADirectoryIsDrainedAndABrokerRestricted(t *testing.T) {
+	config := configure(t)
+	second := t.TempDir()
+	config.DataDirs = append(config.DataDirs, second)
+	n := start(t, config)[0]
+	n.createTopic("logs", 4, "")
+	b := openBrowser(t, n.AdminAddress())
+	b.press("Brokers")
+	b.press("Node 1")
+	b.press("Drain: " + second)
+	b.confirm("Drain")
+	b.see(second + " draining")
+	require.Eventually(t, func() bool {
+		return slices.ContainsFunc(n.overview().Nodes[0].Directories, func(d cluster.DirectoryStatus) bool { return d.Name == second && d.Partitions == 0 })
+	}, patience, 100*time.Millisecond)
+	b.press("Stop draining: " + second)
+	b.confirm("Stop draining")
+	b.see(second + " sound")
+	b.press("Set state")
+	b.choose("State", "read-only")
+	b.confirm("Set state")
+	b.see("State read-only")
 }
 
 // No array can be degraded here, so a proxy says that one is. It also puts the console under a path.
@@ -227,10 +263,17 @@ func TestALoginIsNeededAndShowsOnlyWhatItMay(t *testing.T) {
 	b.see("team-logs")
 	b.seeNo("payroll 1")
 
-	// A new password ends the login, and the console asks for another.
 	b.press("Log out")
 	logIn("root", password)
 	b.press("Users and ACLs")
+	b.press("Delete: allow User:alice read on topics that begin with team-")
+	b.confirm("Delete ACL")
+	b.press("Delete alice")
+	b.confirm("Delete user")
+	b.seeNo("alice SCRAM")
+	b.seeNo("User:alice")
+
+	// A new password ends the login, and the console asks for another.
 	b.press("Set password of root")
 	b.fill("Password", "battery staple")
 	b.fill("Password again", "battery staple")

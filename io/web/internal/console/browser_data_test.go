@@ -73,6 +73,11 @@ func TestATopicIsCreatedChangedAndDeleted(t *testing.T) {
 	b.look("topic-settings")
 	require.Equal(t, map[string]string{"retention.ms": "129600000"}, n.settings("logs"))
 
+	b.press("Add partitions")
+	b.fill("Partitions in all", "5")
+	b.confirm("Add partitions")
+	b.see("in 5 partitions")
+
 	b.press("Delete")
 	b.fill("Type logs to confirm", "log")
 	require.True(t, evaluate[bool](b, `return shown('button.danger')[0].disabled`))
@@ -150,6 +155,12 @@ func TestAViewIsPreviewedAndMade(t *testing.T) {
 	b.seeNo("a click")
 	b.look("view")
 	require.Equal(t, map[string]string{"view.of": "events", "view.filter": `headers.stream == "ads"`}, n.settings("ads"))
+
+	b.press("Views")
+	b.press("Delete ads")
+	b.fill("Type ads to confirm", "ads")
+	b.confirm("Delete view")
+	b.see("There are no views yet")
 }
 
 func TestAGroupIsResetOnlyAfterADryRunOfTheSameReset(t *testing.T) {
@@ -185,6 +196,13 @@ func TestAGroupIsResetOnlyAfterADryRunOfTheSameReset(t *testing.T) {
 	b.confirm("Freeze")
 	b.see("frozen coordinated")
 	require.Equal(t, []string{group}, call[struct{ Frozen []string }](n, "GET /v1/frozen-groups", "").Frozen)
+	b.press("Unfreeze")
+	b.confirm("Unfreeze")
+	b.seeNo("frozen coordinated")
+	b.press("Delete")
+	b.excuse("status of 404") // A refresh may cross the deletion.
+	b.confirm("Delete group")
+	b.see("There are no groups yet")
 }
 
 func TestEditingARuleKeepsWhatWasNotTouched(t *testing.T) {

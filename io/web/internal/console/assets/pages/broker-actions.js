@@ -2,10 +2,10 @@
 import { post } from '../lib/api.js';
 import { ask } from '../lib/dialog.js';
 import { h } from '../lib/dom.js';
-import { field, select } from '../lib/form.js';
+import { checkbox, field, select } from '../lib/form.js';
 import { offset, plural, time } from '../lib/format.js';
 import { sample } from '../lib/table.js';
-import { button, note } from '../lib/ui.js';
+import { button, go, note } from '../lib/ui.js';
 
 const serves = (node) => node.roles.includes('broker') && ['online', 'read-only', 'write-only', 'draining'].includes(node.state);
 
@@ -96,10 +96,17 @@ function fail(node, disk) {
 function removeNode(node) {
   ask({
     title: `Remove node ${node.id}?`,
-    body: h('p', 'It leaves the cluster, and its data directories are refused for good.'),
+    body: [
+      h('p', 'It leaves the cluster, and its data directories are refused for good.'),
+      checkbox('force', 'Give up any records that only its disks have'),
+    ],
     action: 'Remove',
     danger: true,
     confirm: `node ${node.id}`,
-    run: () => post(`brokers/${node.id}/remove`).then(() => `Node ${node.id} is removed.`),
+    async run(values) {
+      await post(`brokers/${node.id}/remove`, { force: 'force' in values });
+      go('brokers');
+      return `Node ${node.id} is removed.`;
+    },
   });
 }
