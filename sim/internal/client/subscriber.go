@@ -156,6 +156,8 @@ func (s *subscriber) work() {
 	s.assign(slices.DeleteFunc(s.partitions(), func(p *check.Partition) bool { return !slices.Contains(s.claim.Shares, s.shareOf(p)) }))
 	if slices.ContainsFunc(s.cursors, func(at *cursor) bool { return at.offset < 0 }) {
 		s.resume()
+		// While one partition cannot be reached, the others are read again and again without a wait.
+		s.sleep(s.r.Duration(10*time.Millisecond, 50*time.Millisecond))
 	}
 	s.poll()
 	if s.commit(); s.id == "" {
