@@ -50,7 +50,9 @@ func TestBrowsingATopicForListedGroupsIsRefusedAndNotEmpty(t *testing.T) {
 	s, master, b := newBrokers(t, 1)
 	b[0].create("orders", 1)
 	master.owner(orders).produce(orders, "secret")
-	s.do(func(done func(error)) { master.ChangeGate("orders", cluster.GateChange{Groups: &[]string{"billing"}}, done) })
+	s.do(func(done func(error)) {
+		master.ChangeGate("orders", cluster.GateChange{Groups: &[]string{"billing"}}, done)
+	})
 	s.pass(moment)
 	_, err := through(master, (*admin.Session).Browse, admin.Browse{Topic: "orders", Limit: 1})
 	require.ErrorIs(t, err, admin.ErrDenied)
@@ -69,4 +71,17 @@ func TestAReaderShowsTheLimitedGroupThatItIsMistakenFor(t *testing.T) {
 	})
 	s.pass(time.Second)
 	require.Equal(t, []string{"audit", "billing"}, must(master, (*admin.Session).Group, "audit").Readers[0].Groups)
+}
+
+func TestAReaderShowsItsLimitedGroupInATopicToWhichThatHasNotCommitted(t *testing.T) {
+	s, master, b := newBrokers(t, 1)
+	b[0].create("orders", 1)
+	b[0].create("clicks", 1)
+	b[0].reread(place{"clicks", 0})
+	b[0].coordinator("billing").postCommit("billing", 0).committed()
+	s.do(func(done func(error)) {
+		master.SetRule(cluster.Rule{Name: "backfill", Group: "billing", ReadRate: new(int64(10_000))}, nil, done)
+	})
+	s.pass(time.Second)
+	require.Equal(t, []string{"billing"}, must(master, (*admin.Session).Consumers, "clicks").Readers[0].Groups)
 }

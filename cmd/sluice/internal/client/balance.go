@@ -41,7 +41,7 @@ partitions that it must, which may be none.`),
 }
 
 func newBalanceCommand(verb, short, long string) *cobra.Command {
-	command := &cobra.Command{Use: verb + " GROUP", Short: short, Long: long, Example: "  sluice group " + verb + " indexer", Args: program.Arguments("GROUP")}
+	command := &cobra.Command{Use: verb + " GROUP", Short: short, Long: long, Example: "  sluice group " + verb + " indexer", Args: oneName("GROUP")}
 	return printingFrozen(command, http.MethodPost, func(groups []string) string { return "/v1/groups/" + segment(groups[0]) + "/" + verb })
 }
 

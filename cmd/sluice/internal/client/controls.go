@@ -35,6 +35,16 @@ func (c controls) tables() []*terminal.Table {
 	return []*terminal.Table{gates, bars, members}
 }
 
+// oneName is for an argument that goes into a route's path, which an empty one would change.
+func oneName(what string) cobra.PositionalArgs {
+	return cobra.MatchAll(program.Arguments(what), func(_ *cobra.Command, names []string) error {
+		if names[0] == "" {
+			return program.Usagef("%s is empty: give a name", what)
+		}
+		return nil
+	})
+}
+
 // onControls completes a command that asks the admin port one thing, and prints the controls.
 func onControls(command *cobra.Command, ask func(command *cobra.Command, port *adminPort, arguments []string) (controls, error)) *cobra.Command {
 	var port adminPort
@@ -75,7 +85,7 @@ func newGateCommand(verb, title string, closed bool) *cobra.Command {
 		Use:     verb + " TOPIC",
 		Short:   title + " a topic to publishing, subscribing or both",
 		Example: "  sluice topic " + verb + " logs\n  sluice topic " + verb + " logs --publishing",
-		Args:    program.Arguments("TOPIC"),
+		Args:    oneName("TOPIC"),
 	}, func(command *cobra.Command, port *adminPort, topics []string) (controls, error) {
 		var change cluster.GateChange
 		if publishing || !subscribing {
@@ -100,7 +110,7 @@ func newTopicAllowCommand() *cobra.Command {
 		Long:  "Let only these groups read a topic, in place of any that were listed before. Readers in no group are refused too.",
 		Example: `  sluice topic allow payments --group billing --group audit
   sluice topic allow payments --all`,
-		Args: program.Arguments("TOPIC"),
+		Args: oneName("TOPIC"),
 	}, func(command *cobra.Command, port *adminPort, topics []string) (controls, error) {
 		if all == (len(groups) > 0) {
 			return controls{}, program.Usagef("give either the groups that may read with --group, or --all")
@@ -125,7 +135,7 @@ func newBarCommand(verb, summary string) *cobra.Command {
 		Use:     verb + " GROUP",
 		Short:   summary,
 		Example: "  sluice group " + verb + " indexer --topic logs",
-		Args:    program.Arguments("GROUP"),
+		Args:    oneName("GROUP"),
 	}, func(command *cobra.Command, port *adminPort, groups []string) (controls, error) {
 		return sendJSON[controls](command.Context(), port, http.MethodPost, "/v1/groups/"+segment(groups[0])+"/"+verb, body)
 	})

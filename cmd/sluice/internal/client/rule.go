@@ -46,7 +46,7 @@ first, then a principal, a client id, a topic, and last one that names nothing.`
 		Use:     "delete NAME",
 		Short:   "Delete a rule",
 		Example: "  sluice rule delete backfill",
-		Args:    program.Arguments("NAME"),
+		Args:    oneName("NAME"),
 		RunE: func(command *cobra.Command, names []string) error {
 			if err := port.call(command.Context(), http.MethodDelete, "/v1/rules/"+segment(names[0]), nil, new(struct{})); err != nil {
 				return err
@@ -71,7 +71,7 @@ groups with the same principal, client id and host cannot be told apart.`,
   sluice rule set daytime --read-rate 50MiB --above-lag 1000000 --during 08:00-20:00 --zone Europe/Berlin
   sluice rule set idle --backoff 3=500ms --backoff 20=2s --view-pause 200ms
   sluice rule set shipper --client-id fluentd --write-rate 5MiB --each`,
-		Args: program.Arguments("NAME"),
+		Args: oneName("NAME"),
 		RunE: func(command *cobra.Command, names []string) error {
 			rule.Name = names[0]
 			if err := rule.Check(); err != nil {

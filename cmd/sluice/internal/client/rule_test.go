@@ -53,6 +53,7 @@ func TestRulesAndControlsAreSetListedAndRemoved(t *testing.T) {
 		"rule set a --read-rate 1 --group=":   "give a name",
 		"rule set a --pause 1s --during 8-20": "is not a window",
 		"rule set a --backoff 1s":             "as in 3=500ms",
+		"group bar ":                          "GROUP is empty",
 		"topic allow logs":                    "or --all",
 	} {
 		require.Contains(t, admin(program.Misused, line), words)
