@@ -77,12 +77,12 @@ func (s *Session) readersOn(t *env.Task, answers []inquiry.Answer, groups []inqu
 			groupsOf[m.Client] = slices.Compact(append(groupsOf[m.Client], g.ID))
 		}
 	}
-	s.addNamedGroups(groupsOf)
 	var seen []inquiry.Reader
 	for _, answer := range answers {
 		seen = append(seen, answer.Readers...)
 	}
 	seen = slices.DeleteFunc(seen, func(r inquiry.Reader) bool { return !strangers && groupsOf[r.Client] == nil })
+	s.addNamedGroups(groupsOf)
 	slices.SortStableFunc(seen, func(a, b inquiry.Reader) int { return cmp.Or(compareReaders(a, b), b.LastSeen.Compare(a.LastSeen)) })
 	readers := []Reader{}
 	for i, r := range seen {
@@ -99,11 +99,11 @@ func (s *Session) readersOn(t *env.Task, answers []inquiry.Answer, groups []inqu
 	return readers
 }
 
-// addNamedGroups adds the other groups whose rules and bars fall on the clients.
+// addNamedGroups adds the groups whose rules and bars fall on each client, whatever those are reading.
 func (s *Session) addNamedGroups(groupsOf map[inquiry.Client][]string) {
 	for _, m := range s.state().Flow.Members {
 		client := inquiry.Client{Principal: m.Principal, ClientID: m.ID, Host: m.Host}
-		if groups := groupsOf[client]; groups != nil && !slices.Contains(groups, m.Group) && s.mayGroup(kmsg.ACLOperationDescribe, m.Group) {
+		if groups := groupsOf[client]; !slices.Contains(groups, m.Group) && s.mayGroup(kmsg.ACLOperationDescribe, m.Group) {
 			groupsOf[client] = append(groups, m.Group)
 		}
 	}
