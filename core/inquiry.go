@@ -1,6 +1,7 @@
 package core
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -68,6 +69,15 @@ func Coordinator(state *meta.State, id string) NodeID {
 func BatchBytesMax(topic *meta.Topic) int {
 	settings, _ := setting.Parse(topic.Config)
 	return int(settings.BatchBytesMax)
+}
+
+// TimestampWindow is how far a topic lets a producer's timestamp lie before and after the broker's clock.
+func TimestampWindow(topic *meta.Topic) (beforeMillis, afterMillis int64) {
+	settings, _ := setting.Parse(topic.Config)
+	if settings.AppendTime {
+		return math.MaxInt64, math.MaxInt64
+	}
+	return settings.TimestampBeforeMillis, settings.TimestampAfterMillis
 }
 
 // CompileFilter gives the test that a view with that filter makes, which any thread may call. It takes

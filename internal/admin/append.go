@@ -20,6 +20,8 @@ type Target struct {
 	Name          string
 	Partitions    int
 	BatchBytesMax int
+	// A timestamp may lie BeforeMillis before the broker's clock, and AfterMillis after it.
+	BeforeMillis, AfterMillis int64
 	// Open is a partition for records without a key, drawn from those that take writes.
 	Open int32
 
@@ -45,7 +47,9 @@ func (s *Session) Target(t *env.Task, name string) (Target, error) {
 	for left := count; left > 0 && !s.takesWrites(topic.Partitions[open]); left-- {
 		open = (open + 1) % count
 	}
-	return Target{Name: name, Partitions: count, BatchBytesMax: core.BatchBytesMax(topic), Open: int32(open), id: topic.ID}, nil
+	target := Target{Name: name, Partitions: count, BatchBytesMax: core.BatchBytesMax(topic), Open: int32(open), id: topic.ID}
+	target.BeforeMillis, target.AfterMillis = core.TimestampWindow(topic)
+	return target, nil
 }
 
 func (s *Session) takesWrites(p *meta.Partition) bool {

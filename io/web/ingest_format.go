@@ -120,7 +120,9 @@ func (m *recordMaker) record(line []byte, to admin.Target) (made *record, err er
 	case !json.Valid(line):
 		err = whyNotJSON(line)
 	case m.Format == "envelope":
-		err = openEnvelope(line, &r)
+		if err = openEnvelope(line, &r); err == nil {
+			err = checkTimestamp(r.Timestamp.UnixMilli(), to)
+		}
 	case m.KeyField != "":
 		r.Key, err = keyIn(line, m.KeyField)
 	}
@@ -138,6 +140,17 @@ func (m *recordMaker) record(line []byte, to admin.Target) (made *record, err er
 		m.made.partition = int32(m.partitioner.Partition(&r, to.Partitions))
 	}
 	return &m.made, nil
+}
+
+// checkTimestamp spares the line's neighbours, since the broker would refuse their whole batch and name no line.
+func checkTimestamp(millis int64, to admin.Target) error {
+	switch ahead := millis - time.Now().UnixMilli(); {
+	case ahead > to.AfterMillis:
+		return fmt.Errorf("its timestamp %d is ahead of the broker's clock by more than the topic's message.timestamp.after.max.ms: give milliseconds, or raise that", millis)
+	case -ahead > to.BeforeMillis:
+		return fmt.Errorf("its timestamp %d is behind the broker's clock by more than the topic's message.timestamp.before.max.ms: give milliseconds, or raise that", millis)
+	}
+	return nil
 }
 
 func whyNotJSON(line []byte) error {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -80,7 +81,7 @@ func TestWhatCannotBeReadIsRefusedByName(t *testing.T) {
 	n.call(post, `[{"a": 1}, {"a": 2}]`, "Content-Type", "application/json").refused(400, "bad_line", "each element")
 	n.call(post+"?format=envelope", `{"valeu": 1}`).refused(400, "bad_line", `"valeu"`)
 	n.call(post+"?format=envelope", `{"value": 1, "timestamp": "today"}`).refused(400, "bad_line", "timestamp")
-	n.call(post+"?format=envelope", `{"value": 1, "timestamp": 99999999999999}`).refused(400, "bad_request", "ahead of the broker's clock")
+	n.call(post+"?format=envelope", `{"value": 1, "timestamp": 99999999999999}`).refused(400, "bad_line", "ahead of the broker's clock")
 	n.call(post+"?key_field=host", `{"a": 1}`).refused(400, "bad_line", `no field "host"`)
 	n.call(post+"?header=a", "a").refused(400, "bad_request", "NAME=VALUE")
 	n.call(post+"?partition=1", "a").refused(400, "bad_request", "no partition 1")
@@ -122,13 +123,65 @@ func TestAKeyChoosesThePartitionThatAKafkaClientWould(t *testing.T) {
 	}
 }
 
+func TestALineWithATimestampThatTheTopicRefusesIsNamed(t *testing.T) {
+	const post = "POST /v1/topics/logs/records?format=envelope"
+	n := startNode(t)
+	n.call("POST /v1/topics", `{"name": "logs", "settings": {"message.timestamp.before.max.ms": "86400000"}}`).ok()
+	for _, timestamp := range []int64{time.Now().UnixMicro(), time.Now().Unix()} {
+		got := n.call(post, fmt.Sprintf("{\"value\": 1}\n{\"value\": 2, \"timestamp\": %d}\n", timestamp))
+		got.refused(400, "bad_line", "line 2: its timestamp")
+		require.Equal(t, 1, got.receipt().Through)
+	}
+	n.call("PATCH /v1/topics/logs/settings", `{"settings": {"message.timestamp.type": "LogAppendTime"}}`).ok()
+	n.call(post, `{"value": 3, "timestamp": 0}`).ok()
+	require.Equal(t, []string{"1", "1", "3"}, n.values("logs", ""))
+}
+
+// sender is a request whose body the test writes when it likes.
+type sender struct {
+	*net.TCPConn
+	t       *testing.T
+	replies *bufio.Reader
+}
+
+// beginIngestion returns once the node has looked up the topic and waits for the body.
+func beginIngestion(t *testing.T, address, query string, bodyBytes int) sender {
+	conn, err := net.Dial("tcp", address)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	_, err = fmt.Fprintf(conn, "POST /v1/topics/logs/records%s HTTP/1.1\r\nHost: %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", query, address, bodyBytes)
+	require.NoError(t, err)
+	s := sender{conn.(*net.TCPConn), t, bufio.NewReader(conn)}
+	require.Equal(t, http.StatusContinue, s.reply().status)
+	return s
+}
+
+func (s sender) write(body string) {
+	_, err := io.WriteString(s, body)
+	require.NoError(s.t, err)
+}
+
+func (s sender) reply() answer {
+	response, err := http.ReadResponse(s.replies, nil)
+	require.NoError(s.t, err)
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(s.t, err)
+	return answer{t: s.t, status: response.StatusCode, body: string(body)}
+}
+
 func TestARoundThatFailsInPartIsAccountedForLineByLine(t *testing.T) {
 	n := startNode(t, func(c *server.Config) { c.DefaultPartitions = 2 })
-	// The keys a and d go to different partitions, and the broker refuses the batch with the future in it.
-	got := n.call("POST /v1/topics/logs/records?format=envelope", `{"key": "a", "value": 1}
+	// The keys a and d go to different partitions, and the broker refuses the batch with the future in it,
+	// by a limit that is set after the request has begun.
+	body := fmt.Sprintf(`{"key": "a", "value": 1}
 {"key": "d", "value": 2}
 {"key": "a", "value": 3}
-{"key": "d", "value": 4, "timestamp": 99999999999999}`)
+{"key": "d", "value": 4, "timestamp": %d}`, time.Now().Add(50*time.Minute).UnixMilli())
+	s := beginIngestion(t, n.AdminAddress(), "?format=envelope", len(body))
+	n.call("PATCH /v1/topics/logs/settings", `{"settings": {"message.timestamp.after.max.ms": "60000"}}`).ok()
+	s.write(body)
+	got := s.reply()
 	got.refused(400, "bad_request", "also_stored_lines")
 	require.Equal(t, receipt{Stored: 2, Through: 1, Also: []int{3}, Uncertain: []int{}}, got.receipt())
 	require.Equal(t, []string{"1", "3"}, n.values("logs", ""))
@@ -159,19 +212,10 @@ func TestABodyThatInflatesWithoutEndIsStopped(t *testing.T) {
 
 func TestHalfALineFromASenderThatDiesIsNotStored(t *testing.T) {
 	n := startNode(t)
-	conn, err := net.Dial("tcp", n.AdminAddress())
-	require.NoError(t, err)
-	defer func() { _ = conn.Close() }()
-	lines := numbered(1200, 1000)
-	_, err = fmt.Fprintf(conn, "POST /v1/topics/logs/records HTTP/1.1\r\nHost: %s\r\nContent-Length: 2000000\r\n\r\n%s\nhal", n.AdminAddress(), strings.Join(lines, "\n"))
-	require.NoError(t, err)
-	require.NoError(t, conn.(*net.TCPConn).CloseWrite())
-	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	require.NoError(t, err)
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	got := answer{t: t, status: response.StatusCode, body: string(body)}
+	s, lines := beginIngestion(t, n.AdminAddress(), "", 2_000_000), numbered(1200, 1000)
+	s.write(strings.Join(lines, "\n") + "\nhal")
+	require.NoError(t, s.CloseWrite())
+	got := s.reply()
 	got.refused(400, "bad_request", "cut short")
 	require.Positive(t, got.receipt().Through)
 	require.True(t, slices.Equal(lines[:got.receipt().Through], n.values("logs", "")))
