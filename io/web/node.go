@@ -3,7 +3,9 @@ package web
 import (
 	"context"
 	_ "embed" // For openapi.json.
+	"math"
 	"net/http"
+	"slices"
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
@@ -36,6 +38,19 @@ func (*api) description(w http.ResponseWriter, _ *http.Request) {
 	_, _ = w.Write(openAPI)
 }
 
-func (a *api) losses(ctx context.Context, _ nothing) ([]core.Loss, error) {
-	return ask(ctx, a, (*cluster.Node).Losses)
+type lossesRequest struct {
+	// After leaves out the entries up to that id.
+	After int64 `query:"after" json:"-"`
+	// Limit is the most entries to give, at most 1000. Without it, all are given.
+	Limit *int `query:"limit" json:"-"`
+}
+
+func (a *api) losses(ctx context.Context, in lossesRequest) ([]core.Loss, error) {
+	limit, err := limitOf(in.Limit, math.MaxInt, pageItemsMax)
+	if err != nil {
+		return nil, err
+	}
+	losses, err := ask(ctx, a, (*cluster.Node).Losses)
+	losses = slices.DeleteFunc(losses, func(loss core.Loss) bool { return loss.ID <= in.After })
+	return losses[:min(limit, len(losses))], err
 }
