@@ -219,6 +219,23 @@ func TestTheStatusIsCriticalOnceTheBucketHasBeenRestoredElsewhere(t *testing.T) 
 	old.finds("tier_fenced", health.Critical)
 }
 
+func TestTheStatusLeadsFromThreeMastersDownToOne(t *testing.T) {
+	s := newStory(t, 3)
+	n, second, third := s.nodes[0], s.nodes[1], s.nodes[2]
+	third.stop()
+	require.NoError(t, n.remove(third, false))
+	require.Len(t, n.voters(), 2, "the vote is gone once the removal has returned")
+	n.finds("two_masters", health.Notice)
+
+	require.NoError(t, n.set(second, "draining"))
+	_, commands := n.finds("broker_drained", health.Notice)
+	require.Equal(t, []string{"sluice master remove 2", "sluice broker remove 2"}, commands[:2])
+	s.do(func(done func(error)) { n.RemoveMaster(second.id(), done) })
+	second.stop()
+	require.NoError(t, n.remove(second, false))
+	require.Empty(t, n.health().Findings)
+}
+
 func TestTheStatusNeedsNoMaster(t *testing.T) {
 	s := newStory(t, 3)
 	n := s.nodes[0]

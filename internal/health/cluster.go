@@ -29,6 +29,9 @@ func (j *judge) masters() {
 	case running < voters && running <= majority:
 		j.find(Warning, "no_spare_master", 0, fmt.Sprintf("Only %d of %d masters are running.", running, voters),
 			"If one more stops, nothing can be uploaded or changed.", step("start the others before you restart any", "sluice master list"))
+	case voters == 2:
+		j.find(Notice, "two_masters", 0, fmt.Sprintf("There are two masters (%s), and both are needed.", strings.Join(names, ", ")),
+			"If either stops, nothing can be uploaded or changed.", step("start a third, or take one's vote away", "sluice master remove ID"))
 	}
 }
 
@@ -125,8 +128,11 @@ func (j *judge) mode(node *meta.Broker) {
 		j.find(Notice, "broker_draining", node.ID, problem, fmt.Sprintf("It still has %s.", count(held, "partition")),
 			step("wait until it is empty", "sluice broker drain %d", node.ID))
 	default:
-		j.find(Notice, "broker_drained", node.ID, fmt.Sprintf("Broker %d is drained.", node.ID), "It gets no partitions.",
-			step("stop it, and take it out", "sluice broker remove %d", node.ID), step("or put it back to work", "sluice broker drain %d --cancel", node.ID))
+		next := []Step{step("stop it, and take it out", "sluice broker remove %d", node.ID), step("or put it back to work", "sluice broker drain %d --cancel", node.ID)}
+		if node.Voter {
+			next = slices.Insert(next, 0, step("to retire it, take its vote away while it still runs", "sluice master remove %d", node.ID))
+		}
+		j.find(Notice, "broker_drained", node.ID, fmt.Sprintf("Broker %d is drained.", node.ID), "It gets no partitions.", next...)
 	}
 }
 

@@ -2,13 +2,19 @@ package web
 
 import (
 	"context"
+	"errors"
+	"net/http"
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/internal/admin"
 )
 
+// ErrBadDirectory is a Node's answer if a path cannot be one of its data directories.
+var ErrBadDirectory = errors.New("nothing was added")
+
 func init() {
+	explain(ErrBadDirectory, http.StatusBadRequest, "bad_request")
 	register(
 		jsonRoute("GET /v1/cluster/directories", "Every broker's data directories", describeCluster, (*api).allDirectories),
 		jsonRoute("GET /v1/directories", "One broker's data directories", describeCluster, (*api).directories),
