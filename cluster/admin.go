@@ -113,6 +113,8 @@ type AtRisk struct {
 	// FirstOffset is the first that the tier lacks, and Since when the last that it has arrived.
 	FirstOffset int64     `json:"first_offset"`
 	Since       time.Time `json:"since"`
+	// NoRoom means that no other directory can take it, so it stays unserved until one can.
+	NoRoom bool `json:"no_room"`
 }
 
 // Fail declares a broker or a directory lost, and gives the partitions that reopen elsewhere. With
@@ -136,10 +138,11 @@ func (n *Node) Fail(failure Failure, dryRun bool, done func([]AtRisk, error)) {
 		if err := state.CheckFail(fail); err != nil {
 			return err
 		}
+		noRoom := !state.HasRoomAfter(fail)
 		for _, topic := range state.Topics {
 			for at, p := range topic.Partitions {
 				if fail.Holds(state.Store(p.Store)) {
-					risks = append(risks, AtRisk{topic.Name, int32(at), int64(max(p.Tier.End, p.Start)), max(p.Tier.Arrived, topic.Created).Time()})
+					risks = append(risks, AtRisk{topic.Name, int32(at), int64(max(p.Tier.End, p.Start)), max(p.Tier.Arrived, topic.Created).Time(), noRoom})
 				}
 			}
 		}
@@ -154,7 +157,12 @@ func (n *Node) Fail(failure Failure, dryRun bool, done func([]AtRisk, error)) {
 func (n *Node) Remove(node core.NodeID, force bool, done func(error)) {
 	n.change(done, func(t *env.Task) error {
 		n.awaitState(t, deathMax, func() bool { return !n.agent.State().Broker(node).Alive() })
-		return n.propose(t, meta.Command{Remove: &meta.Remove{Node: node, Force: force}})
+		if err := n.propose(t, meta.Command{Remove: &meta.Remove{Node: node, Force: force}}); err != nil {
+			return err
+		}
+		// The removal stands even if the masters have yet to drop its vote.
+		n.awaitState(t, transferMax, func() bool { return !n.agent.State().Broker(node).Voter })
+		return nil
 	})
 }
 

@@ -92,6 +92,22 @@ func TestByDefaultAPartitionWaitsForItsBroker(t *testing.T) {
 	require.Empty(t, master.lost("failover"))
 }
 
+func TestFailSaysWhenNothingCanTakeThePartitions(t *testing.T) {
+	s, master, b := newBrokers(t, 2)
+	b[0].create("orders", 2)
+	require.NoError(t, master.set(b[1], "read-only"))
+	b[0].kill()
+	risks, err := master.fail(cluster.Failure{Node: b[0].id()}, false)
+	require.NoError(t, err)
+	require.Len(t, risks, 1)
+	require.True(t, risks[0].NoRoom)
+	s.pass(moment)
+	require.Equal(t, 1, master.Overview().Unserved)
+
+	require.NoError(t, master.set(b[1], "online"))
+	s.soon(func() bool { return master.Overview().Unserved == 0 })
+}
+
 func TestFailSaysWhatWillBeLostAndTheDiskKeepsThat(t *testing.T) {
 	s, master, old := newOwner(t)
 	old.kill()
@@ -99,6 +115,7 @@ func TestFailSaysWhatWillBeLostAndTheDiskKeepsThat(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, risks, 1)
 	require.EqualValues(t, 1, risks[0].FirstOffset)
+	require.False(t, risks[0].NoRoom)
 	require.Same(t, old, master.owner(orders))
 	_, err = master.fail(cluster.Failure{Node: old.id()}, false)
 	require.NoError(t, err)

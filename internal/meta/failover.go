@@ -118,6 +118,11 @@ func (f Fail) Holds(store *Store) bool {
 	return store != nil && store.Node == f.Node && (f.Directory == 0 || store.Directory == f.Directory)
 }
 
+// HasRoomAfter reports whether any data directory could take the partitions that f gives up.
+func (s *State) HasRoomAfter(f Fail) bool {
+	return slices.ContainsFunc(s.directories(), func(store *Store) bool { return !f.Holds(store) })
+}
+
 // CheckFail reports why Apply would refuse f.
 func (s *State) CheckFail(f Fail) error {
 	node, directory := s.Broker(f.Node), s.Store(f.Directory)

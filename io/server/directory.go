@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/io/disk"
 	"github.com/sluice/sluice/io/raid"
+	"github.com/sluice/sluice/io/web"
 )
 
 // Directory is a data directory as it was found at the start.
@@ -57,6 +59,8 @@ func (s *Server) addDirectory(ctx context.Context, path string) error {
 	dir, err := s.openDirectory(path)
 	if err == nil {
 		err = admin{s}.whileReady(ctx, func(done func(error)) { s.node.AddDirectory(dir, done) })
+	} else {
+		err = fmt.Errorf("%w: %w", web.ErrBadDirectory, err)
 	}
 	if err != nil {
 		for _, closer := range slices.Backward(s.closers[closers:]) {
@@ -67,14 +71,39 @@ func (s *Server) addDirectory(ctx context.Context, path string) error {
 	return err
 }
 
+// checkNew keeps data directories apart, so that emptying or removing one never touches another.
 func (s *Server) checkNew(path string) error {
-	this, err := os.Stat(path)
 	for _, earlier := range s.directories {
-		if other, otherErr := os.Stat(earlier.Path); err == nil && otherErr == nil && os.SameFile(this, other) {
+		switch inside, around := within(path, earlier.Path), within(earlier.Path, path); {
+		case inside && around:
 			return fmt.Errorf("data directory %s is given twice", path)
+		case inside:
+			return fmt.Errorf("data directory %s is inside data directory %s: choose a path outside it", path, earlier.Path)
+		case around:
+			return fmt.Errorf("data directory %s has data directory %s inside it: choose a path beside that", path, earlier.Path)
 		}
 	}
 	return nil
+}
+
+// within reports whether path is outer, or lies below it, by whatever links. It need not exist yet.
+func within(path, outer string) bool {
+	wanted, err := os.Stat(outer)
+	if err != nil {
+		return false
+	}
+	for path, err = filepath.Abs(path); err == nil; path = filepath.Dir(path) {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			path = resolved
+		}
+		if found, err := os.Stat(path); err == nil && os.SameFile(found, wanted) {
+			return true
+		}
+		if path == filepath.Dir(path) {
+			break
+		}
+	}
+	return false
 }
 
 // follow passes on each change of the array under a directory.

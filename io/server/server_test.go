@@ -93,6 +93,7 @@ func TestRefusedStartSaysWhyAndHoldsNothing(t *testing.T) {
 		"admin port":      func(c *server.Config) { c.Admin = other.AdminAddress() },
 		"in use by":       func(c *server.Config) { c.DataDirs = append(c.DataDirs, taken.DataDirs[0]) },
 		"given twice":     func(c *server.Config) { c.DataDirs = append(c.DataDirs, c.DataDirs[0]+"/.") },
+		"is inside":       func(c *server.Config) { c.DataDirs = append(c.DataDirs, c.DataDirs[0]+"/more") },
 		"not a directory": func(c *server.Config) { c.DataDirs = append(c.DataDirs, file) },
 		"needs a data":    func(c *server.Config) { c.DataDirs = nil },
 		"--advertise":     func(c *server.Config) { c.Advertise = "0.0.0.0:9092" },
@@ -103,6 +104,23 @@ func TestRefusedStartSaysWhyAndHoldsNothing(t *testing.T) {
 		require.ErrorContains(t, err, reason)
 	}
 	start(t, config)
+}
+
+func TestNoDataDirectoryIsAddedWithinOrAroundAnother(t *testing.T) {
+	config := newConfig(t)
+	running, first, link := start(t, config), config.DataDirs[0], filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Symlink(filepath.Join(first, "tier"), link))
+	add := func(path string) (int, string) {
+		return call(t, running, http.MethodPost, "/v1/directories", `{"name": `+strconv.Quote(path)+`}`)
+	}
+	for path, reason := range map[string]string{first + "/a/b": "is inside", link + "/a": "is inside", filepath.Dir(first): "inside it", first + "/": "given twice"} {
+		status, answer := add(path)
+		require.Equal(t, http.StatusBadRequest, status, answer)
+		require.Contains(t, answer, reason)
+	}
+	require.NoDirExists(t, first+"/a")
+	status, answer := add(first + "2")
+	require.Equal(t, http.StatusOK, status, answer)
 }
 
 func TestStartMayBeGivenUpAtAnyTime(t *testing.T) {

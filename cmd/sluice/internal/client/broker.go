@@ -110,8 +110,8 @@ func newBrokerRemoveCommand(port *adminPort) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "remove ID",
 		Short: "Take a stopped node out of the cluster",
-		Long: `Take a node out of the cluster for good, whatever its roles. Drain it and stop it first. Its data
-directories cannot be used again, though its id can.
+		Long: `Take a node out of the cluster for good, whatever its roles. First drain it, run 'sluice master remove'
+if it is a master, and stop it. Its data directories cannot be used again, though its id can.
 
 A node that still has partitions, or may have stranded records, is removed only with --force.`,
 		Example: `  sluice broker remove 4

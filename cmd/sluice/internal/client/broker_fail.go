@@ -27,6 +27,10 @@ func (r risks) tables() []*terminal.Table {
 	for _, risk := range r {
 		table.Row(risk.fields.Topic, risk.fields.Partition, risk.fields.FirstOffset, timestamp(risk.fields.Since))
 	}
+	if r[0].fields.NoRoom {
+		return slices.Concat(sentence("These partitions lose any records that the tier lacks:"), []*terminal.Table{table},
+			sentence("WARNING: no other directory can take them, so they stay unserved until a broker is online with one that can."))
+	}
 	return append(sentence("These partitions reopen elsewhere, without any records that the tier lacks:"), table)
 }
 
@@ -45,7 +49,8 @@ func newBrokerFailCommand(port *adminPort) *cobra.Command {
 for it reopen elsewhere with what the tier has, and 'sluice losses' shows the offsets that they skip.
 If the disk does come back, 'sluice salvage' prints those records.
 
-It first prints what will be lost. On a terminal it then asks, and otherwise it goes on.`,
+It first prints what will be lost, and warns if no other directory can take the partitions. On a
+terminal it then asks, and otherwise it goes on.`,
 		Example: `  sluice broker fail 2 --dry-run
   sluice broker fail 2
   sluice broker fail 2 --directory /srv/b --yes`,

@@ -19,7 +19,8 @@ func newBrokerDrainCommand(port *adminPort) *cobra.Command {
 		Use:   "drain ID",
 		Short: "Move a broker's partitions and groups to the others",
 		Long: `Move a broker's partitions and groups to the others, and return when it has none. They move
-through the tier while clients go on. It can then be switched off, and gets nothing new until --cancel.
+through the tier while clients go on. It gets nothing new until --cancel, and can be switched off.
+If it is also a master and is to go for good, run 'sluice master remove' before you stop it.
 
 The broker goes on draining if this command is interrupted. Run it again to wait once more.`,
 		Example: `  sluice broker drain 2
@@ -36,6 +37,9 @@ The broker goes on draining if this command is interrupted. Run it again to wait
 			}
 			if err != nil {
 				return err
+			}
+			if !cancel && now.node(id).Voter {
+				tell(command, "Node %d is also a master. If it is to go for good, run 'sluice master remove %d' before you stop it.", id, id)
 			}
 			return port.print(command.OutOrStdout(), now)
 		}),
