@@ -281,7 +281,7 @@ func (s *State) remove(r Remove, now Timestamp) error {
 		return fmt.Errorf("%w: %d", ErrUnknownNode, r.Node)
 	case r.MasterOnly && !node.WantsVote():
 		return fmt.Errorf("%w: node %d is not a master", ErrNotNow, r.Node)
-	case node.Voter && !slices.ContainsFunc(s.Brokers, func(other *Broker) bool { return other != node && other.Voter && other.WantsVote() }):
+	case (node.Voter || node.WantsVote()) && !slices.ContainsFunc(s.Brokers, func(other *Broker) bool { return other != node && other.Voter && other.WantsVote() }):
 		return fmt.Errorf("%w: node %d is the only master: add another first", ErrNotNow, r.Node)
 	case r.MasterOnly:
 		node.Demoted = true

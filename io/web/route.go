@@ -93,10 +93,6 @@ func onTopic(operation kmsg.ACLOperation) right {
 	return right{operation: operation, resource: kmsg.ACLResourceTypeTopic, parameter: "topic"}
 }
 
-func onGroup(operation kmsg.ACLOperation) right {
-	return right{operation: operation, resource: kmsg.ACLResourceTypeGroup, parameter: "group"}
-}
-
 const (
 	jsonType = "application/json"
 	textType = "text/plain; charset=utf-8"
