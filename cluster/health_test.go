@@ -236,6 +236,16 @@ func TestTheStatusLeadsFromThreeMastersDownToOne(t *testing.T) {
 	require.Empty(t, n.health().Findings)
 }
 
+func TestAPartitionThatNoDirectoryCanTakeIsCritical(t *testing.T) {
+	_, master, b := newBrokers(t, 1)
+	b[0].create("orders", 2)
+	b[0].kill()
+	_, err := master.fail(cluster.Failure{Node: b[0].id()}, false)
+	require.NoError(t, err)
+	found, _ := master.finds("no_owner", health.Critical)
+	require.Contains(t, found.Problem, "2 partitions")
+}
+
 func TestTheStatusNeedsNoMaster(t *testing.T) {
 	s := newStory(t, 3)
 	n := s.nodes[0]

@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	// A page ends after browseMax, scannedMax records, or once it holds PageBytesMax.
+	// PageBytesMax ends a page, as do browseMax and scannedMax records.
+	PageBytesMax = units.MiB
 	browseMax    = 3 * time.Second
 	scannedMax   = 100_000
-	PageBytesMax = units.MiB
 	// itemBytes is what a record or a header counts for beside its fields.
 	itemBytes = 128
 	// A position is looked up in browseStride partitions at once.

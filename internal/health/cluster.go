@@ -36,7 +36,15 @@ func (j *judge) masters() {
 }
 
 func (j *judge) homeless() {
-	if homeless := j.State.PartitionsIn(0); homeless > 0 {
+	homeless := 0
+	for _, topic := range j.State.Topics {
+		for _, p := range topic.Partitions {
+			if p.Store == 0 {
+				homeless++
+			}
+		}
+	}
+	if homeless > 0 {
 		j.find(Critical, "no_owner", 0, fmt.Sprintf("No data directory can take %s.", count(homeless, "partition")),
 			"They can be neither read nor written. The tier has their records.", step("start a broker, or put one online", "sluice broker list"))
 	}
