@@ -53,6 +53,22 @@ func TestAGroupWhoseBrokerDiesIsRewoundAndTheLedgerSaysSo(t *testing.T) {
 	require.EqualValues(t, 6, heir.coordinator("billing").offsetOf("billing"))
 }
 
+func TestAReplacedCoordinatorDoesNotSayThatThereIsNoOffset(t *testing.T) {
+	_, master, b := newBrokers(t, 2)
+	b[0].create("orders", 1)
+	old := b[0].coordinator("billing")
+	require.EqualValues(t, -1, old.offsetOf("billing"))
+	old.isolate()
+	master.awaitState(old, "offline")
+	heir := b[1-slices.Index(b, old)]
+	require.EqualValues(t, -1, heir.offsetOf("billing"))
+	heir.postCommit("billing", 5).committed()
+
+	fetched := ask[*kmsg.OffsetFetchResponse](old, &kmsg.OffsetFetchRequest{Version: 7, Group: "billing",
+		Topics: []kmsg.OffsetFetchRequestTopic{{Topic: orders.topic, Partitions: []int32{0}}}})
+	require.Equal(t, kerr.CoordinatorNotAvailable.Code, fetched.ErrorCode)
+}
+
 func TestAFirstCommitAndAResetWaitForTheTier(t *testing.T) {
 	s, _, b := newBrokers(t, 2)
 	b[0].create("orders", 1)

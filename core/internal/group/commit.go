@@ -97,6 +97,16 @@ func (c *Coordinator) CheckFetcher(caller Caller) *kerr.Error {
 	return g.consumer.checkCaller(caller, nil)
 }
 
+// CheckAbsence says whether a reader may be told that the group has no offset. A coordinator without
+// its lease may have a successor that has one, and the reader would skip to the end. Members may:
+// they cannot make that first commit here, and ask again when they join the successor.
+func (c *Coordinator) CheckAbsence(id string) *kerr.Error {
+	if g, _ := c.find(id); c.lapsed == nil || c.lapsed() < 0 || g != nil && g.hasMembers() {
+		return nil
+	}
+	return kerr.CoordinatorNotAvailable
+}
+
 // Fetch gives a group's offsets, which are good until done returns. It waits for the commits in
 // flight, or a partition's new owner could start from before the last commit of its old one.
 func (c *Coordinator) Fetch(id string, done func(Offsets, *kerr.Error)) {

@@ -1,6 +1,8 @@
 package kafka
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -47,9 +49,16 @@ func (s *Server) fetchOffsets(c *call, asked kmsg.OffsetFetchRequestGroup, done 
 			answer.Topics = s.allOffsets(c, offsets)
 		default:
 			answer.Topics = s.namedOffsets(c, asked.Group, offsets, asked.Topics)
+			if doubt := s.groups.CheckAbsence(asked.Group); doubt != nil && slices.ContainsFunc(answer.Topics, lacksAnOffset) {
+				answer = fetchedGroup{Group: asked.Group, ErrorCode: doubt.Code}
+			}
 		}
 		done(answer)
 	})
+}
+
+func lacksAnOffset(topic fetchedTopic) bool {
+	return slices.ContainsFunc(topic.Partitions, func(p fetchedOffset) bool { return p.Offset < 0 && p.ErrorCode == 0 })
 }
 
 // allOffsets heeds no control, since only tools that watch a group ask for all.
