@@ -70,6 +70,8 @@ func (b *balancing) awaitShares(want ...int) {
 		var shares []int
 		for _, member := range described["indexer"].Members {
 			shares = append(shares, len(member.Assignment["logs"]))
+			// Java's console consumer matches a pattern itself, and may join before it has.
+			assert.True(t, len(member.SubscribedTopics) > 0 || member.SubscribedTopicRegex != nil, "a member has yet to subscribe")
 		}
 		assert.ElementsMatch(t, want, shares)
 		assert.Contains(t, []string{"Stable", "Empty"}, described["indexer"].State)
