@@ -72,5 +72,5 @@ func TestTheGateRefusesAGroupTheOffsetsOfATopic(t *testing.T) {
 	named, _ := r.fetch(9, []string{"clicks"})
 	require.Equal(t, kerr.TopicAuthorizationFailed.Code, named[0].code)
 	all, _ := r.fetch(9, nil)
-	require.Len(t, all, 1)
+	require.Len(t, all, 2, "a tool that lists the offsets still sees them all")
 }
