@@ -97,14 +97,13 @@ func (c *Coordinator) CheckFetcher(caller Caller) *kerr.Error {
 	return g.consumer.checkCaller(caller, nil)
 }
 
-// CheckAbsence says whether a reader may be told that the group has no offset. A coordinator without
-// its lease may have a successor that has one, and the reader would skip to the end. Members may:
-// they cannot make that first commit here, and ask again when they join the successor.
-func (c *Coordinator) CheckAbsence(id string) *kerr.Error {
-	if g, _ := c.find(id); c.lapsed == nil || c.lapsed() < 0 || g != nil && g.hasMembers() {
-		return nil
+// CheckAbsence says whether a reader may be told that its group has no offset. A coordinator without
+// its lease may have a successor that has one, and the reader would skip to the end.
+func (c *Coordinator) CheckAbsence() *kerr.Error {
+	if c.lapsed != nil && c.lapsed() >= 0 {
+		return kerr.CoordinatorNotAvailable
 	}
-	return kerr.CoordinatorNotAvailable
+	return nil
 }
 
 // Fetch gives a group's offsets, which are good until done returns. It waits for the commits in

@@ -49,7 +49,7 @@ func (s *Server) fetchOffsets(c *call, asked kmsg.OffsetFetchRequestGroup, done 
 			answer.Topics = s.allOffsets(c, offsets)
 		default:
 			answer.Topics = s.namedOffsets(c, asked.Group, offsets, asked.Topics)
-			if doubt := s.groups.CheckAbsence(asked.Group); doubt != nil && slices.ContainsFunc(answer.Topics, lacksAnOffset) {
+			if doubt := s.groups.CheckAbsence(); doubt != nil && slices.ContainsFunc(answer.Topics, lacksAnOffset) {
 				answer = fetchedGroup{Group: asked.Group, ErrorCode: doubt.Code}
 			}
 		}
@@ -113,7 +113,7 @@ func (s *Server) resumeFrom(offset group.Offset) fetchedOffset {
 	} else if placement := s.master.State().Partition(offset.Key); placement != nil {
 		// Only its owner knows the end, but to resume before the gap is the same in any case.
 		if gap, lost := placement.GapAt(offset.Offset - 1); lost {
-			offset.Offset = max(gap.First, placement.Start)
+			offset.Offset = min(offset.Offset, max(gap.First, placement.Start))
 		}
 	}
 	if topic := s.master.State().Topic(offset.Key.Topic); topic.Partition(offset.Key.Index) != nil && topic.IsView() && offset.Offset >= 0 {
