@@ -7,7 +7,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/sluice/sluice/internal/kafkawire"
 	"github.com/sluice/sluice/internal/units"
 	"github.com/sluice/sluice/sim/world"
 )
@@ -48,4 +50,38 @@ func TestAFetchWaitsQuietlyBeforeDamageThatCannotBeLedgered(t *testing.T) {
 	waiting := s.send(request)
 	s.until(func() bool { return waiting.arrived() || s.world.Events() > before+1000 })
 	require.True(t, waiting.arrived(), "the fetch spins")
+}
+
+func TestARetryOfABatchThatHasSinceBeenDamagedIsStoredAgain(t *testing.T) {
+	s := newStory(t)
+	s.create("orders", 1)
+	victim := s.batch("victim")
+	victim.Producer = &kafkawire.Producer{ID: 7}
+	s.offer(orders, acksAll, victim).acked()
+	s.produce(orders, acksAll, "witness")
+	s.stop()
+	file, at := s.locate(s.disk, "victim")
+	s.disk.Overwrite(file, at, []byte("V"))
+	s.start()
+	require.Equal(t, []string{"witness"}, s.readAll(orders))
+
+	again := s.offer(orders, acksAll, victim).acked()
+	require.Equal(t, again, s.offer(orders, acksAll, victim).acked())
+	require.Equal(t, []string{"witness", "victim"}, s.readAll(orders))
+}
+
+func TestABatchThatIsDamagedWhileItWaitsForTheTierIsNotAcknowledged(t *testing.T) {
+	s, busy := newStory(t, withRemoteTier, littleMemory), place{"busy", 0}
+	s.create("orders", 1, "durability=tier")
+	s.create("busy", 1)
+	s.outage()
+	s.noise(busy, 20)
+	s.pass(3 * time.Second)
+	waiting := s.connect().offer(orders, acksAll, s.batch("victim"))
+	s.noise(busy, 20)
+	file, at := s.locate(s.disk, "victim")
+	s.disk.Overwrite(file, at, []byte("V"))
+	s.bucket.Calm()
+	s.expect(kerr.RequestTimedOut, waiting.receipt().ErrorCode)
+	require.Equal(t, "orders", s.onlyLoss().Topic)
 }

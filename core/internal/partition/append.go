@@ -71,7 +71,7 @@ func (p *Partition) take(a *Append) error {
 	if set := p.log.set; level == setting.Tier && (set.tier == nil || set.tierWaits >= set.tierWaitsMax()) {
 		return ErrTierBehind
 	}
-	original, err := p.producers.Check(b, producer.History{Virgin: p.next == 0, Resume: p.placement.Resumed})
+	original, err := p.producers.Check(b, producer.History{Virgin: p.next == 0, Resume: p.placement.Resumed, Gaps: p.placement.Gaps})
 	if err != nil {
 		return err
 	}

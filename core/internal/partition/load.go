@@ -232,7 +232,9 @@ func (p *Partition) report(t *env.Task, loss meta.Loss) error {
 		"first_offset", loss.Offsets.First, "last_offset", loss.Offsets.Last, "cause", loss.Cause, "directory", p.log.directory.disk.Name())
 	err := p.log.set.propose(t, meta.Command{Report: []meta.Loss{loss}})
 	if err == nil { // Otherwise a fetch that waits would come straight back to the same damage.
-		p.watchers.Notify(0)
+		if p.watchers.Notify(0); p.listed {
+			p.log.schedule() // An ack may be waiting for the upload of what is now lost.
+		}
 	}
 	return err
 }

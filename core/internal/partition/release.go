@@ -18,6 +18,9 @@ var (
 	markUncertain  = cover.New("partition: a fenced store leaves a batch uncertain")
 )
 
+// errDamagedMeanwhile has the producer send a batch again that was found damaged while its ack waited.
+var errDamagedMeanwhile = fmt.Errorf("%w: its only copy has been damaged", ErrUncertain)
+
 // pending is a batch that has its offsets and has yet to be acknowledged or shown. One with no
 // records is a retry of an earlier batch.
 type pending struct {
@@ -68,7 +71,11 @@ func (p *Partition) release() {
 	for p.acked < len(p.pending) && p.mayAcknowledge(&p.pending[p.acked]) {
 		w := p.pending[p.acked]
 		p.acked++
-		p.settle(w, w.receipt, nil)
+		if _, lost := p.placement.GapAt(w.receipt.Base); lost {
+			p.settle(w, Receipt{}, errDamagedMeanwhile)
+		} else {
+			p.settle(w, w.receipt, nil)
+		}
 	}
 	shown, bytes := 0, 0
 	for ; shown < p.acked && p.hasReached(&p.pending[shown], p.topic.settings.Visibility); shown++ {

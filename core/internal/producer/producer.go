@@ -62,6 +62,12 @@ type History struct {
 	Virgin bool
 	// Resume is the offset after the last gap that a restart left, or zero.
 	Resume meta.Offset
+	// Gaps is the offsets that are in the ledger.
+	Gaps []meta.Range
+}
+
+func (h History) hasLost(s Stored) bool {
+	return slices.ContainsFunc(h.Gaps, func(gap meta.Range) bool { return gap.First <= s.Base && s.Base <= gap.Last })
 }
 
 // Len is the number of producers.
@@ -82,7 +88,7 @@ func (s *Set) Check(b batch.Batch, history History) (original *Stored, err error
 	}
 	if known && b.ProducerEpoch() == s.states[at].epoch {
 		for _, stored := range s.states[at].recent {
-			if stored.sequence == b.Sequence() && stored.count == b.Count() {
+			if stored.isRepeatedBy(b) && !history.hasLost(stored) {
 				markDuplicate.Hit()
 				return &stored, nil
 			}
@@ -111,12 +117,28 @@ func (p *state) follows(b batch.Batch, history History) error {
 	switch {
 	case b.Sequence() == expected:
 		return nil
+	case b.ProducerEpoch() == p.epoch && p.endsInLossOf(b, history):
+		return nil
 	case last.Base < history.Resume && isAfter(b.Sequence(), expected):
 		// The batches between were acknowledged and then lost, and no client sends those again.
 		markJump.Hit()
 		return nil
 	}
 	return outOfOrder(b, expected)
+}
+
+func (s Stored) isRepeatedBy(b batch.Batch) bool {
+	return s.sequence == b.Sequence() && s.count == b.Count()
+}
+
+// endsInLossOf reports whether the batch was stored and has been lost, with all that came after it.
+func (p *state) endsInLossOf(b batch.Batch, history History) bool {
+	for _, stored := range slices.Backward(p.recent) {
+		if lost := history.hasLost(stored); !lost || stored.isRepeatedBy(b) {
+			return lost
+		}
+	}
+	return false
 }
 
 func outOfOrder(b batch.Batch, expected batch.Sequence) error {
