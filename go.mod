@@ -14,6 +14,7 @@ require (
 	github.com/chromedp/chromedp v0.24.8
 	github.com/expr-lang/expr v1.18.2
 	github.com/golang-jwt/jwt/v5 v5.4.0
+	github.com/google/pprof v0.0.0-20261207092506-5fc685c84086
 	github.com/johannesboyne/gofakes3 v1.4.0
 	github.com/klauspost/compress v1.21.0
 	github.com/ncw/directio v1.0.5

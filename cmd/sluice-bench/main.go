@@ -35,7 +35,8 @@ With --rate, latency counts from when each record was due, so a stall is not hid
 		Example: `  sluice-bench --brokers 127.0.0.1:9092 --broker-pid 4242
   sluice-bench --rate 140000 --linger 0
   sluice-bench --topics 1000 --partitions 10 --groups 2 --json
-  sluice-bench compare --sluice ./sluice`,
+  sluice-bench compare --sluice ./sluice
+  sluice-bench table --sluice ./sluice`,
 		Args: program.Arguments(),
 		RunE: func(command *cobra.Command, _ []string) (err error) {
 			if broker.credentials, err = login.Credentials(); err != nil {
@@ -64,7 +65,7 @@ With --rate, latency counts from when each record was due, so a stall is not hid
 	flags.StringVar(&broker.directory, "evict", "", "drop the files under `DIR` from the page cache before reading the --backlog (Linux)")
 	flags.BoolVar(&broker.keep, "keep", false, "leave the topics and groups behind")
 	login = kafkaclient.AddLogin(flags)
-	root.AddCommand(newCompareCommand(&load, &asJSON))
+	root.AddCommand(newCompareCommand(&asJSON), newTableCommand(&asJSON), newFloorCommand())
 	root.CompletionOptions.DisableDefaultCmd = true
 	return root
 }

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sluice/sluice/internal/units"
 )
 
@@ -79,16 +81,33 @@ func (r *run) measuredPhase(ctx context.Context) (*result, error) {
 		live := unlimited(before.at)
 		load.end, load.bytes, load.stopped = live.end, live.bytes, func() bool { return caughtUp.Load() != 0 }
 	}
+	var profiling errgroup.Group
+	var loopShare float64
+	if r.profiled != "" {
+		profiling.Go(func() (err error) {
+			loopShare, err = profileLoop(ctx, r.profiled)
+			return err
+		})
+	}
 	if err := r.produce(ctx, load); err != nil {
 		return nil, err
 	}
 	produced := r.clock()
 	stall := r.drain(ctx, r.readers[:r.groups])
+	if r.settle != nil {
+		if err := r.settle(ctx); err != nil {
+			return nil, err
+		}
+	}
 	after, err := r.sample()
 	if err != nil {
 		return nil, err
 	}
+	if err := profiling.Wait(); err != nil {
+		return nil, err
+	}
 	outcome := newResult(before, after, produced)
+	outcome.LoopPercent = loopShare
 	if r.backlog > 0 {
 		outcome.BacklogMiBPerSecond = float64(before.bytes) / units.MiB / (time.Duration(caughtUp.Load()) - before.at).Seconds()
 	}

@@ -26,9 +26,11 @@ type result struct {
 	EndToEnd        *percentiles `json:"end_to_end_ms,omitempty"`
 	Acknowledgement *percentiles `json:"acknowledgement_ms,omitempty"`
 
-	Broker                *cost   `json:"broker,omitempty"`
-	Client                cost    `json:"client"`
-	ReadyAfterKillSeconds float64 `json:"ready_after_kill_seconds,omitempty"`
+	Broker                *cost    `json:"broker,omitempty"`
+	Client                cost     `json:"client"`
+	ReadyAfterKillSeconds float64  `json:"ready_after_kill_seconds,omitempty"`
+	IdleCPUPercent        *float64 `json:"idle_cpu_percent,omitempty"`
+	LoopPercent           float64  `json:"loop_percent,omitempty"`
 
 	Check check `json:"check"`
 }
@@ -70,43 +72,6 @@ func ratio(dividend, divisor float64) float64 {
 		return 0
 	}
 	return dividend / divisor
-}
-
-// figure is one number of a result, as tables name it.
-type figure struct {
-	name  string
-	value float64
-}
-
-// figures leaves out what the run did not measure.
-func (r *result) figures() []figure {
-	figures := []figure{
-		{"Records/s", r.RecordsPerSecond},
-		{"MiB/s", r.MiBPerSecond},
-		{"MiB/s, producers alone", r.ProducedMiBPerSecond},
-		{"Produce requests/s", r.RequestsPerSecond},
-	}
-	if r.BacklogMiBPerSecond > 0 {
-		figures = append(figures, figure{"Backlog read, MiB/s", r.BacklogMiBPerSecond})
-	}
-	figures = append(figures, r.EndToEnd.figures("End to end")...)
-	figures = append(figures, r.Acknowledgement.figures("Acknowledgement")...)
-	if b := r.Broker; b != nil {
-		figures = append(figures, figure{"Broker CPU, s", b.CPUSeconds}, figure{"Broker CPU, s/GiB", b.CPUSecondsPerGiB},
-			figure{"Broker CPU, µs/request", b.CPUMicrosecondsPerRequest}, figure{"Broker peak RSS, MiB", b.PeakRSSMiB})
-	}
-	figures = append(figures, figure{"Client CPU, s", r.Client.CPUSeconds}, figure{"Client CPU, s/GiB", r.Client.CPUSecondsPerGiB})
-	if r.ReadyAfterKillSeconds > 0 {
-		figures = append(figures, figure{"Ready after a kill, s", r.ReadyAfterKillSeconds})
-	}
-	return figures
-}
-
-func (p *percentiles) figures(name string) []figure {
-	if p == nil {
-		return nil
-	}
-	return []figure{{name + " p50, ms", p.P50}, {name + " p99, ms", p.P99}, {name + " p99.9, ms", p.P999}, {name + " max, ms", p.Max}}
 }
 
 func (r *result) table() *terminal.Table {

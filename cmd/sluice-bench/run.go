@@ -32,6 +32,10 @@ type target struct {
 	process     int    // 0 if unknown
 	directory   string // its data, if known
 	keep        bool   // leave the topics and groups behind
+	// profiled is the admin address of a Sluice that is to be profiled.
+	profiled string
+	// settle, if set, waits for work that the broker still owes, which counts as part of the run.
+	settle func(context.Context) error
 }
 
 // run is one workload against one broker.

@@ -15,9 +15,9 @@ type summary struct {
 }
 
 type comparedFigure struct {
-	Name   string  `json:"name"`
-	Sluice *spread `json:"sluice"`
-	Kafka  *spread `json:"kafka,omitempty"`
+	Name   figureName `json:"name"`
+	Sluice *spread    `json:"sluice"`
+	Kafka  *spread    `json:"kafka,omitempty"`
 	// Ratio is Sluice's median over Kafka's.
 	Ratio float64 `json:"ratio,omitempty"`
 }
@@ -41,7 +41,7 @@ func summarise(sluice, kafka []*result) *summary {
 }
 
 // spreadOf is nil if no run has the figure.
-func spreadOf(runs []*result, name string) *spread {
+func spreadOf(runs []*result, name figureName) *spread {
 	var values []float64
 	for _, run := range runs {
 		for _, figure := range run.figures() {

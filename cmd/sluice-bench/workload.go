@@ -47,7 +47,7 @@ type workload struct {
 func (w *workload) addFlags(command *cobra.Command) {
 	w.recordSize, w.batchSize, w.requestSize, w.bytes = units.KiB, 256*units.KiB, units.MiB, 8*units.GiB
 	w.acks, w.codec = kafkaclient.AcksLeader, "none"
-	flags := command.PersistentFlags()
+	flags := command.Flags()
 	flags.IntVar(&w.topics, "topics", 1, "number of topics")
 	flags.IntVar(&w.partitions, "partitions", 16, "partitions in each topic")
 	flags.Var(&w.settings, "set", "a setting of the topics (repeatable)")
