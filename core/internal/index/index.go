@@ -73,6 +73,13 @@ type Index struct {
 	sealed  []*segment
 	active  *Table
 
+	// These are where searches last ended, and only make the next ones shorter. Steady means that
+	// the last two ended in the same segment.
+	lastFound frame.Segment
+	steady    bool
+	lastKey   meta.Key
+	lastPlace int
+
 	saving, closed bool
 	rebuilding     bool
 	rebuildWaiters []func()

@@ -10,8 +10,12 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// repairsMax ends a search on a disk that spoils every index that is written to it.
-const repairsMax = 64
+const (
+	// repairsMax ends a search on a disk that spoils every index that is written to it.
+	repairsMax = 64
+	// likelySteps is how many guesses come before a binary search of the segments.
+	likelySteps = 3
+)
 
 // Walk visits the entries of a partition that are within bound, in order, until visit returns
 // false. It waits only for pages that are not cached, and visit must not wait.
@@ -66,18 +70,26 @@ func (x *Index) locate(t *env.Task, key meta.Key, bound Bound, after frame.Segme
 	const unbounded = ^frame.Segment(0)
 	// Segments from before on are best, or are known to hold nothing of the partition.
 	before := unbounded
-	for first := true; ; first = false {
+	for step := 0; ; step++ {
 		candidates := x.between(after, before)
 		if len(candidates) == 0 && best == nil && len(x.between(after, unbounded)) > 0 {
 			after, before = before, unbounded
 			continue
 		}
 		if len(candidates) == 0 {
+			if best != nil {
+				x.lastFound, x.steady = best.segment.id, x.lastFound == best.segment.id
+			}
 			return best, bestRow, nil
 		}
 		probe := candidates[len(candidates)/2]
-		if first && after != 0 {
+		switch {
+		case step == 0 && after != 0:
 			probe = candidates[0] // A busy partition goes on in the very next segment.
+		case step < likelySteps && x.steady:
+			// The partitions of one consumer are mostly at the same place, so try there and next to it.
+			at := sort.Search(len(candidates)-1, func(i int) bool { return candidates[i].id >= x.lastFound })
+			probe = candidates[at]
 		}
 		v, r, found := x.rowFrom(t, key, probe, before)
 		switch {
@@ -98,16 +110,30 @@ func (x *Index) locate(t *env.Task, key meta.Key, bound Bound, after frame.Segme
 func (x *Index) rowFrom(t *env.Task, key meta.Key, s *segment, before frame.Segment) (v *view, r row, found bool) {
 	for {
 		v = x.view(t, s)
-		if at := v.search(key); at < v.rows {
-			r = v.row(at)
-			found = r.Key == key
-		}
+		r, found = v.find(key)
 		rest := x.between(s.id, before)
 		if found || !v.partial || v.err != nil || len(rest) == 0 {
 			return v, r, found
 		}
 		s = rest[0]
 	}
+}
+
+// find first tries the place of the last row found, since segments mostly have the same rows.
+func (v *view) find(key meta.Key) (r row, found bool) {
+	x := v.x
+	if at := x.lastPlace; key == x.lastKey && at < v.rows {
+		if r = v.row(at); r.Key == key {
+			return r, true
+		}
+	}
+	at := v.search(key)
+	if at == v.rows {
+		return row{}, false
+	}
+	r = v.row(at)
+	x.lastKey, x.lastPlace = key, at
+	return r, r.Key == key
 }
 
 // search gives the place of the first row at or after key.

@@ -55,6 +55,9 @@ type view struct {
 	table   *Table
 	edition int
 	err     error
+	// page is the last that was used, since a search ends in many steps within one.
+	page       []byte
+	pageNumber int
 }
 
 func (x *Index) view(t *env.Task, s *segment) *view {
@@ -86,16 +89,16 @@ func (x *Index) view(t *env.Task, s *segment) *view {
 var blankSlot [slotBytes]byte
 
 func (v *view) slot(number int) []byte {
-	key := pageKey{v.segment, v.edition, number * slotBytes / pageBytes}
 	if v.err != nil {
 		return blankSlot[:]
 	}
-	page := v.x.cache.get(key)
-	if page == nil {
-		page = v.load(key)
+	if key := (pageKey{v.segment, v.edition, number * slotBytes / pageBytes}); v.page == nil || v.pageNumber != key.number {
+		if v.page, v.pageNumber = v.x.cache.get(key), key.number; v.page == nil {
+			v.page = v.load(key)
+		}
 	}
-	if at := number * slotBytes % pageBytes; at < len(page) && v.x.place(v.segment).verify(page[at:], number) {
-		return page[at : at+slotBytes]
+	if at := number * slotBytes % pageBytes; at < len(v.page) && v.x.place(v.segment).verify(v.page[at:], number) {
+		return v.page[at : at+slotBytes]
 	}
 	v.repair()
 	return blankSlot[:]

@@ -16,17 +16,18 @@ type Share struct {
 }
 
 // Kept gives the first segment beyond after that could be freed, or zero, and the shares of the
-// partitions that still need it.
-func (x *Index) Kept(t *env.Task, after frame.Segment, needs func(meta.Key, meta.Offset) bool) (frame.Segment, []Share, error) {
+// partitions that still need it. It looks no further once they come to enoughBytes.
+func (x *Index) Kept(t *env.Task, after frame.Segment, enoughBytes int64, needs func(meta.Key, meta.Offset) bool) (frame.Segment, []Share, error) {
 	candidates := x.between(after, x.store.Checkpointed())
 	if len(candidates) == 0 || x.closed {
 		return 0, nil, nil
 	}
 	var kept []Share
 	id, v := candidates[0].id, x.view(t, candidates[0])
-	for i := 0; i < v.rows && v.err == nil; i++ {
+	for i := 0; i < v.rows && v.err == nil && enoughBytes > 0; i++ {
 		if r := v.row(i); r.count > 0 && needs(r.Key, r.End) {
 			kept = append(kept, Share{r.Key, r.End, r.Bytes - v.entry(&r, 0).Before})
+			enoughBytes -= kept[len(kept)-1].Bytes
 		}
 	}
 	return id, kept, v.err

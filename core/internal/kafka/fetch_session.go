@@ -53,8 +53,8 @@ type topicKey struct {
 type sessionTopic struct {
 	key     topicKey
 	entries map[int32]*sessionEntry
-	// place is one more than the topic's place in the reply that is being made, or zero.
-	place int
+	// While a reply is made, count is how many partitions it will have there, and place is where.
+	count, place int
 
 	// record and reader are nil unless the topic could be read when that was last tried.
 	record *meta.Topic
@@ -201,7 +201,7 @@ func (s *session) queue(entry *sessionEntry) {
 
 func (s *session) takeChanged() []*sessionEntry {
 	taken := s.changed
-	s.changed = make([]*sessionEntry, 0, len(taken))
+	s.changed = nil
 	for _, entry := range taken {
 		entry.queued = false
 	}
@@ -212,6 +212,7 @@ func (s *session) takeChanged() []*sessionEntry {
 // before those that were served, so that none starves.
 func (s *session) requeue(round []*sessionEntry) {
 	arrived := s.takeChanged()
+	s.changed = slices.Grow(s.changed, len(arrived)+len(round))
 	for _, entry := range round {
 		if entry.records.Bytes == 0 && (entry.records.More || entry.hasNews()) {
 			s.queue(entry)

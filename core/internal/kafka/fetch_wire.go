@@ -41,19 +41,25 @@ func (f *fetch) answer() *fetchReply {
 	if f.full {
 		entries = f.session.entries
 	}
+	// The partitions are counted first, so that those of all topics fit in one slice.
+	told, topics := make([]*sessionEntry, 0, len(entries)), 0
 	for _, entry := range entries {
-		if !f.full && !entry.hasNews() {
-			continue
+		if f.full || entry.hasNews() {
+			if told, entry.topic.count = append(told, entry), entry.topic.count+1; entry.topic.count == 1 {
+				topics++
+			}
 		}
-		if entry.topic.place == 0 {
-			reply.topics = append(reply.topics, fetchReplyTopic{key: entry.topic.key})
-			entry.topic.place = len(reply.topics)
-		}
-		topic := &reply.topics[entry.topic.place-1]
-		topic.partitions = append(topic.partitions, entry.tell(f.call.version))
 	}
-	for _, entry := range entries {
-		entry.topic.place = 0
+	partitions := make([]fetchReplyPartition, len(told))
+	reply.topics = make([]fetchReplyTopic, 0, topics)
+	for _, entry := range told {
+		named := entry.topic
+		if named.count > 0 {
+			reply.topics = append(reply.topics, fetchReplyTopic{named.key, partitions[:0:named.count]})
+			partitions, named.count, named.place = partitions[named.count:], 0, len(reply.topics)-1
+		}
+		topic := &reply.topics[named.place]
+		topic.partitions = append(topic.partitions, entry.tell(f.call.version))
 	}
 	return reply
 }

@@ -41,6 +41,7 @@ func (d *decoder) produce(r *kbin.Reader, version int16) (*produce, error) {
 		return nil, errTooManyParts
 	}
 	request.topics = make([]produceTopic, topics)
+	request.parts = make([]producePart, 0, min(room, countParts(*r, in.flexible, topics)))
 	for i := range request.topics {
 		topic := produceTopic{name: in.text(), parts: in.count()}
 		if room -= topic.parts; room < 0 {
@@ -60,6 +61,21 @@ func (d *decoder) produce(r *kbin.Reader, version int16) (*produce, error) {
 	}
 	in.tags()
 	return request, r.Complete()
+}
+
+// countParts skips through the topics, which costs less than growing a slice of parts would.
+func countParts(r kbin.Reader, flexible bool, topics int) (parts int) {
+	in := fieldReader{&r, flexible}
+	for ; topics > 0 && r.Ok(); topics-- {
+		in.skipNullableString()
+		for count := in.count(); count > 0 && r.Ok(); count, parts = count-1, parts+1 {
+			r.Int32()
+			in.bytes()
+			in.tags()
+		}
+		in.tags()
+	}
+	return parts
 }
 
 // Encode is part of env.Reply.

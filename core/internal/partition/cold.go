@@ -69,6 +69,11 @@ func (p *Partition) lags(entry index.Entry, lagBytes int64) bool {
 	return behind > lagBytes && (set.tier.Cold.HasDisk() || p.tierPreferred(entry.Base))
 }
 
+func (p *Partition) lagsFor(reply *source.Reply, entry index.Entry) bool {
+	tier := p.log.set.tier
+	return tier != nil && p.lags(entry, reply.ColdLag(tier.LagBytes))
+}
+
 func (p *Partition) tierPreferred(offset meta.Offset) bool {
 	set := p.log.set
 	return offset < p.placement.Tier.End && !p.doubts.tier.holds(offset) && set.master.State().Catalog.Remote &&
@@ -105,7 +110,7 @@ func (o origin) Plan(t *env.Task, offset meta.Offset) (*cold.Piece, error) {
 			if bad := o.doubts.local.base; bad > from {
 				stop = min(stop, bad) // A piece that reached into it would fail again and again.
 			}
-			entries, _, err := o.locate(t, from, o.newPick(from, stop, pieceBytesMax, source.NewReply(nil, o.log.set.pieceBytes())))
+			entries, _, err := o.locate(t, from, new(o.newPick(from, stop, pieceBytesMax, source.NewReply(nil, o.log.set.pieceBytes()))))
 			if err != nil || len(entries) == 0 || !o.lags(entries[0], o.lagBytes) {
 				return nil, nil // The consumer's own read will deal with it.
 			}

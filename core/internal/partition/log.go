@@ -39,6 +39,8 @@ type log struct {
 	waiting []*Partition
 	// reserving lists the partitions that hold a reservation.
 	reserving []*Partition
+	// gathering is the one that still takes reads, or nil.
+	gathering *gathering
 
 	saved  frame.Segment
 	survey survey

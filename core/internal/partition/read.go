@@ -2,12 +2,12 @@ package partition
 
 import (
 	"errors"
+	"math"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/core/internal/index"
 	"github.com/sluice/sluice/core/internal/source"
-	"github.com/sluice/sluice/core/internal/store"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -42,15 +42,7 @@ func (p *Partition) Read(offset meta.Offset, limit int, reply *source.Reply, don
 		done(p.readCold(from, limit, reply))
 		return
 	}
-	p.log.set.env.Tasks.Go(func(t *env.Task) {
-		_, records, err := p.readLocal(t, offset, p.visible, limit, reply, true)
-		if errors.Is(err, errCold) {
-			if from, err = p.readable(offset); err == nil {
-				records, err = p.readCold(from, limit, reply)
-			}
-		}
-		done(records, err)
-	})
+	p.log.gather(reply, read{order{partition: p, limit: limit}, offset, done})
 }
 
 // readable gives the first offset from offset on that is not in the ledger. What is in the
@@ -79,7 +71,7 @@ func (p *Partition) readLocal(t *env.Task, offset, stop meta.Offset, limit int, 
 		if p.onlyInTier(from) {
 			return nil, source.Records{}, errCold
 		}
-		entries, next, err := p.locate(t, from, p.newPick(from, stop, limit, reply))
+		entries, next, err := p.locate(t, from, new(p.newPick(from, stop, limit, reply)))
 		var loss meta.Loss
 		switch {
 		case err != nil:
@@ -87,10 +79,10 @@ func (p *Partition) readLocal(t *env.Task, offset, stop meta.Offset, limit int, 
 		case next.Base > from:
 			markMissing.Hit()
 			loss = damage(p.Key, from, next.Base, p.arrivedBefore(t, from, next), next.Arrived)
-		case spare && p.log.set.tier != nil && p.lags(next, reply.ColdLag(p.log.set.tier.LagBytes)):
+		case spare && p.lagsFor(reply, next):
 			return nil, source.Records{}, errCold
 		default:
-			records, spoiled, err := p.load(t, entries, reply)
+			records, spoiled, err := p.load(t, entries, limit, reply)
 			if !spoiled {
 				return entries, records, p.localFailed(stretch{from, next.End()}, err)
 			}
@@ -151,10 +143,12 @@ type pick struct {
 	next, stop   meta.Offset
 	limit        int
 	bytes, count int
+	// It stops once it has either of these.
+	enoughBytes, enoughBatches int
 }
 
-func (p *Partition) newPick(from, stop meta.Offset, limit int, reply *source.Reply) *pick {
-	return &pick{reply: reply, next: from, stop: p.stopAfter(from, stop), limit: limit}
+func (p *Partition) newPick(from, stop meta.Offset, limit int, reply *source.Reply) pick {
+	return pick{reply: reply, next: from, stop: p.stopAfter(from, stop), limit: limit, enoughBytes: math.MaxInt, enoughBatches: batchesPerReadMax}
 }
 
 // stopAfter lowers stop to the first gap after from.
@@ -166,7 +160,8 @@ func (p *Partition) stopAfter(from, stop meta.Offset) meta.Offset {
 }
 
 func (k *pick) accepts(entry index.Entry) bool {
-	if entry.Base > k.next || entry.Base >= k.stop || k.count == batchesPerReadMax || !k.reply.Allows(k.bytes, int(entry.Size), k.limit) {
+	if entry.Base > k.next || entry.Base >= k.stop || k.bytes >= k.enoughBytes || k.count >= k.enoughBatches ||
+		!k.reply.Allows(k.bytes, int(entry.Size), k.limit) {
 		return false
 	}
 	k.next, k.bytes, k.count = entry.End(), k.bytes+int(entry.Size), k.count+1
@@ -176,7 +171,6 @@ func (k *pick) accepts(entry index.Entry) bool {
 // fromCache takes as many of the entries as are in memory, unless the first is not.
 func (p *Partition) fromCache(entries []index.Entry, reply *source.Reply) (records source.Records, cached bool) {
 	records.More = true
-	var pinned *store.Chunk
 	for i, entry := range entries {
 		data, chunk := p.log.store.Cached(entry.Position.Add(frame.EntryHeaderBytes), int(entry.Size))
 		if data == nil && i == 0 {
@@ -185,13 +179,12 @@ func (p *Partition) fromCache(entries []index.Entry, reply *source.Reply) (recor
 		if data == nil {
 			break
 		}
-		if chunk != pinned && !chunk.Pin() {
-			p.copyFromCache(entries[i:], reply, &records)
-			break
-		}
-		if chunk != pinned {
+		if !reply.HoldsLast(chunk) {
+			if !chunk.Pin() {
+				p.copyFromCache(entries[i:], reply, &records)
+				break
+			}
 			reply.Hold(chunk)
-			pinned = chunk
 		}
 		p.give(&records, entry, data)
 	}

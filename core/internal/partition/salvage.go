@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/core/internal/index"
 	"github.com/sluice/sluice/core/internal/stranded"
 	"github.com/sluice/sluice/internal/cover"
@@ -131,17 +132,18 @@ func (l *log) copyStranded(t *env.Task, s meta.Stranding) error {
 }
 
 func (l *log) copyBatch(t *env.Task, key meta.Key, entry index.Entry, file *stranded.Writer) error {
-	read := newSpan([]index.Entry{entry})
-	read.buffer = env.NewBuffer(int(read.end - read.start))
-	if read.err = t.Do(func(done func(error)) { l.store.Read(read.buffer, read.start, done) }); read.err != nil {
-		if l.closed || errors.Is(read.err, env.ErrNotFound) || l.store.Probe(t) != nil {
-			return read.err
+	start, size := blocksOf(&entry)
+	blocks := env.NewBuffer(size)
+	if err := t.Do(func(done func(error)) { l.store.Read(blocks, start, done) }); err != nil {
+		if l.closed || errors.Is(err, env.ErrNotFound) || l.store.Probe(t) != nil {
+			return err
 		}
-	}
-	var batches [][]byte
-	store := l.store.ID()
-	if t.Work(l.set.env.Workers, func() { batches = verify([]span{read}, store, key) }); len(batches) == 0 {
 		return nil
 	}
-	return file.Add(t, batches[0])
+	var found batch.Batch
+	store := l.store.ID()
+	if t.Work(l.set.env.Workers, func() { found = verified(blocks[entry.Position-start:], store, key, &entry) }); found == nil {
+		return nil
+	}
+	return file.Add(t, found)
 }

@@ -2,6 +2,7 @@ package partition
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/sluice/sluice/core/env"
@@ -128,12 +129,13 @@ func (l *log) findPinned(t *env.Task) error {
 
 // unpin looks at the segment that follows after, and gives its id, or zero if there is none.
 func (l *log) unpin(t *env.Task, after frame.Segment) (pinned bool, id frame.Segment, err error) {
-	id, kept, err := l.index.Kept(t, after, l.needs)
+	pinnedBytes := l.set.config.SegmentBytes / pinnedShare
+	id, kept, err := l.index.Kept(t, after, pinnedBytes, l.needs)
 	var bytes int64
 	for _, share := range kept {
 		bytes += share.Bytes
 	}
-	if err != nil || id == 0 || bytes >= l.set.config.SegmentBytes/pinnedShare {
+	if err != nil || id == 0 || bytes >= pinnedBytes {
 		return false, id, err
 	}
 	markPinned.Hit()
@@ -168,7 +170,7 @@ func (l *log) relieve(t *env.Task) error {
 	l.pressed = short > 0 || l.store.Full()
 	for count, id := int64(0), frame.Segment(0); l.pressed && count < max(short, 1); count++ {
 		var kept []index.Share
-		if id, kept, err = l.index.Kept(t, id, l.needs); err != nil || id == 0 {
+		if id, kept, err = l.index.Kept(t, id, math.MaxInt64, l.needs); err != nil || id == 0 {
 			return err
 		}
 		markPressure.Hit()

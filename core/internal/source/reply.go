@@ -18,11 +18,10 @@ type Reply struct {
 
 // whole is what a reply has in common with its parts.
 type whole struct {
-	pool    *memory.Pool
-	room    int
-	filled  bool
-	starved bool
-	held    []Lent
+	pool       *memory.Pool
+	room, used int
+	starved    bool
+	held       []Lent
 }
 
 // Share is the room that a flow rule leaves to some of a reply's partitions.
@@ -81,7 +80,7 @@ func (r *Reply) Room(limit int) (bytes int, first bool) {
 	if r.share != nil {
 		limit = min(limit, r.share.limit-r.share.used)
 	}
-	return min(limit, r.room), !r.filled
+	return min(limit, r.room), r.used == 0
 }
 
 // ReadFor marks a reply that holds the input from which outer is made. That may be nil.
@@ -93,12 +92,14 @@ func (r *Reply) ReadFor(outer *Reply, sparse bool) {
 
 // Claim uses up room.
 func (r *Reply) Claim(size int) {
-	r.room -= size
-	r.filled = r.filled || size > 0
+	r.room, r.used = r.room-size, r.used+size
 	if r.share != nil {
 		r.share.used += size
 	}
 }
+
+// Unclaim gives back the room of batches that could not be read after all.
+func (r *Reply) Unclaim(size int) { r.Claim(-size) }
 
 // Buffer returns memory that lasts until Release, or nil if there is none to be had now.
 func (r *Reply) Buffer(size int) []byte {
@@ -121,6 +122,9 @@ func (r *Reply) Starved() bool { return r.starved }
 
 // Hold has lent released with the reply.
 func (r *Reply) Hold(lent Lent) { r.held = append(r.held, lent) }
+
+// HoldsLast reports whether lent is what was last given to Hold.
+func (r *Reply) HoldsLast(lent Lent) bool { return len(r.held) > 0 && r.held[len(r.held)-1] == lent }
 
 // Release gives all the memory back.
 func (r *Reply) Release() {
