@@ -90,3 +90,31 @@ func TestSharedReadThatFailsWholeLeavesItsRoomToThoseThatFollow(t *testing.T) {
 	s.readOn(places, offsets, 10)
 	require.Equal(t, []int64{2, 0}, offsets)
 }
+
+func TestLargeBatchOnTheDiskIsNotStarvedByLiveTraffic(t *testing.T) {
+	s := newStory(t)
+	s.create(orders.topic, 2)
+	places := partitionsOf(orders.topic, 2)
+	s.fill(places[0], 1)
+	s.restart()
+	s.produce(places[1], acksAll, "live")
+	request := fetchRequest(0, places...)
+	request.Topics[0].Partitions[0].PartitionMaxBytes = 100
+	ask[*kmsg.FetchResponse](s.client, request)
+	require.Equal(t, 1, s.counts(ask[*kmsg.FetchResponse](s.client, request))[0])
+}
+
+func TestDamagedBatchThatTakesAllMemoryForRepliesIsReported(t *testing.T) {
+	s := newStory(t, func(s *story) { s.config.MemoryBytes = 8 * units.MiB })
+	s.create(orders.topic, 2)
+	places := partitionsOf(orders.topic, 2)
+	s.produce(places[0], acksAll, fmt.Sprintf("%-800000s", "victim"))
+	s.produce(places[1], acksAll, "neighbour")
+	s.restart()
+	file, at := s.locate(s.disk, "victim")
+	s.disk.Overwrite(file, at, []byte("!"))
+	request := fetchRequest(0, places...)
+	request.MaxWaitMillis = 1000
+	ask[*kmsg.FetchResponse](s.client, request)
+	require.Zero(t, s.onlyLoss().Partition)
+}

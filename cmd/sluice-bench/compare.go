@@ -10,7 +10,7 @@ import (
 func newCompareCommand(asJSON *bool) *cobra.Command {
 	var load workload
 	var ring arena
-	var ours sluice
+	var candidate sluice
 	command := &cobra.Command{
 		Use:   "compare --sluice BINARY",
 		Short: "Run one workload against Sluice and Apache Kafka in turn",
@@ -30,8 +30,8 @@ for the first download of Kafka.`,
 			if err := ring.prepare(command); err != nil {
 				return err
 			}
-			ours.binary = ring.binary
-			runs, err := ring.alternate(command.Context(), entrant{sluiceName, &load, ours.measure}, entrant{kafkaName, &load, nil})
+			candidate.binary = ring.binary
+			runs, err := ring.alternate(command.Context(), entrant{sluiceName, &load, candidate.measure}, entrant{kafkaName, &load, nil})
 			if err != nil {
 				return err
 			}
@@ -45,9 +45,9 @@ for the first download of Kafka.`,
 	load.addFlags(command)
 	ring.addFlags(command)
 	flags := command.Flags()
-	flags.StringArrayVar(&ours.flags, "sluice-flag", nil, "one more `ARGUMENT` for sluice serve (repeatable)")
-	flags.BoolVar(&ours.kill, "kill", false, "after each run, kill Sluice and time its restart")
-	flags.DurationVar(&ours.idle, "idle", 0, "after each run, measure Sluice's CPU for this long with no client")
-	flags.BoolVar(&ours.profile, "loop-share", false, "profile Sluice, and report the share of its CPU that the loop takes")
+	flags.StringArrayVar(&candidate.flags, "sluice-flag", nil, "one more `ARGUMENT` for sluice serve (repeatable)")
+	flags.BoolVar(&candidate.kill, "kill", false, "after each run, kill Sluice and time its restart")
+	flags.DurationVar(&candidate.idle, "idle", 0, "after each run, measure Sluice's CPU for this long with no client")
+	flags.BoolVar(&candidate.profile, "loop-share", false, "profile Sluice, and report the share of its CPU that the loop takes")
 	return command
 }

@@ -14,6 +14,8 @@ const (
 	requestRate         figureName = "Produce requests/s"
 	backlogRate         figureName = "Backlog read, MiB/s"
 	endToEndP99         figureName = "End to end p99, ms"
+	brokerSeconds       figureName = "Broker CPU, s"
+	clientSeconds       figureName = "Client CPU, s"
 	brokerCPU           figureName = "Broker CPU, s/GiB"
 	brokerCPUPerRequest figureName = "Broker CPU, µs/request"
 	brokerRSS           figureName = "Broker peak RSS, MiB"
@@ -38,10 +40,10 @@ func (r *result) figures() []figure {
 	figures = append(figures, r.EndToEnd.figures("End to end")...)
 	figures = append(figures, r.Acknowledgement.figures("Acknowledgement")...)
 	if b := r.Broker; b != nil {
-		figures = append(figures, figure{"Broker CPU, s", b.CPUSeconds}, figure{brokerCPU, b.CPUSecondsPerGiB},
+		figures = append(figures, figure{brokerSeconds, b.CPUSeconds}, figure{brokerCPU, b.CPUSecondsPerGiB},
 			figure{brokerCPUPerRequest, b.CPUMicrosecondsPerRequest}, figure{brokerRSS, b.PeakRSSMiB})
 	}
-	figures = append(figures, figure{"Client CPU, s", r.Client.CPUSeconds}, figure{clientCPU, r.Client.CPUSecondsPerGiB},
+	figures = append(figures, figure{clientSeconds, r.Client.CPUSeconds}, figure{clientCPU, r.Client.CPUSecondsPerGiB},
 		figure{clientCPUPerRequest, r.Client.CPUMicrosecondsPerRequest})
 	if r.LoopPercent > 0 {
 		figures = append(figures, figure{loopPercent, r.LoopPercent})

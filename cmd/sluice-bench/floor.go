@@ -129,7 +129,7 @@ func feed(socket io.ReadWriter, bytesMax int64, end time.Time) (sent int64, err 
 	var sum uint32
 	var owed []uint32
 	for more := true; more || len(owed) > 0; {
-		if more && len(owed) <= buffersInFlight {
+		if more && len(owed) < buffersInFlight {
 			if _, err := socket.Write(noise); err != nil {
 				return sent, err
 			}

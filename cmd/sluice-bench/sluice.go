@@ -50,6 +50,9 @@ func (s sluice) measure(ctx context.Context, load *workload, directory string) (
 	outcome, err = measure(ctx, load, at)
 	if err == nil && s.kill {
 		broker.Kill()
+		if err := evict(directory); err != nil {
+			return nil, err
+		}
 		killed := time.Now()
 		if broker, err = s.start(ctx, load, directory); err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -29,7 +30,7 @@ table of medians, spread, ratios and targets. It takes over an hour and 20 GiB o
 what compare needs. A target that is missed shows in the table, and not in the exit status.
 
 The trials are ` + strings.Join(trialNames(), ", ") + `.
-Logs needs --lines, and tier needs --tier. Unless they are named, they are otherwise left out.`,
+Logs needs --lines, and tier needs --tier. Without those flags, they are left out.`,
 		Example: `  sluice-bench table --sluice ./sluice --lines app.log
   sluice-bench table --sluice ./sluice --runs 1 one-topic latency
   sluice-bench table --sluice ./sluice --tier s3://scratch/bench tier`,
@@ -129,11 +130,14 @@ func (t *tabulation) enter(in trial, v variant) (entrant, error) {
 	return e, e.load.prepare(command.Flags().Changed)
 }
 
-func (t *tabulation) perform(ctx context.Context, chosen []heat, out io.Writer, asJSON bool) error {
-	if !asJSON {
+func (t *tabulation) perform(ctx context.Context, chosen []heat, out io.Writer, asJSON bool) (err error) {
+	all := []finding{}
+	if asJSON {
+		// A trial that fails does not take the earlier ones with it.
+		defer func() { err = errors.Join(err, terminal.PrintJSON(out, all)) }()
+	} else {
 		fmt.Fprint(out, markdownHead)
 	}
-	var all []finding
 	for _, h := range chosen {
 		fmt.Fprintf(t.progress, "Trial %s\n", h.name)
 		runs, err := t.alternate(ctx, h.entrants...)
@@ -146,9 +150,6 @@ func (t *tabulation) perform(ctx context.Context, chosen []heat, out io.Writer, 
 				return err
 			}
 		}
-	}
-	if asJSON {
-		return terminal.PrintJSON(out, all)
 	}
 	return nil
 }

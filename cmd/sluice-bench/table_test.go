@@ -47,7 +47,9 @@ func TestATrialThatLacksItsInputIsLeftOutUnlessItIsNamed(t *testing.T) {
 }
 
 func TestTheTableSaysWhichTargetsAreMissed(t *testing.T) {
-	run := func(rate, cpu float64) *result { return &result{MiBPerSecond: rate, Broker: &cost{CPUSecondsPerGiB: cpu}} }
+	run := func(rate, cpu float64) *result {
+		return &result{MiBPerSecond: rate, Broker: &cost{CPUSecondsPerGiB: cpu}}
+	}
 	rows := []row{versusKafka(throughput, ahead), versusKafka(brokerCPU, goal{atMost, 0.5, ofRatio}, goal{below, 3, ofValue}), loopRow}
 	findings := trial{rows: rows}.judge(map[string][]*result{
 		sluiceName: {run(300, 2), run(100, 1), run(200, 9)},

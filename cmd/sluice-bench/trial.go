@@ -39,7 +39,7 @@ func versusKafka(figure figureName, goals ...goal) row {
 
 var (
 	ahead     = goal{above, 1, ofRatio}
-	behind    = goal{below, 1, ofRatio}
+	lower     = goal{below, 1, ofRatio}
 	clientRow = versusKafka(clientCPU)
 	loopRow   = row{loopPercent, sluiceName, "", []goal{{below, 25, ofValue}}}
 	memoryRow = row{brokerRSS, frugal.name, kafkaName, []goal{{atMost, 320, ofValue}, {atMost, 1.0 / 3, ofRatio}}}
@@ -47,7 +47,7 @@ var (
 
 func catchingUp(name, title, flags string) trial {
 	return trial{name, title, "--backlog 8GiB --rate 20000 " + flags, []variant{ours, theirs},
-		[]row{versusKafka(backlogRate, goal{atLeast, 1, ofRatio}), versusKafka(endToEndP99, behind)}}
+		[]row{versusKafka(backlogRate, goal{atLeast, 1, ofRatio}), versusKafka(endToEndP99, lower), versusKafka(brokerSeconds), versusKafka(clientSeconds)}}
 }
 
 // costOf compares Sluice with itself.
@@ -76,7 +76,7 @@ var trials = []trial{
 	{"logs", "Real log lines, lz4", linesFlag + " --compression lz4", []variant{profiled, theirs},
 		[]row{versusKafka(throughput, ahead), versusKafka(brokerCPU, goal{atMost, 2.0 / 3, ofRatio}), clientRow, loopRow}},
 	{"latency", "140,000 records a second, no linger", "--rate 140000 --linger 0", []variant{ours, theirs},
-		[]row{versusKafka(endToEndP99, goal{below, 10, ofValue}, behind), versusKafka(brokerCPU), clientRow}},
+		[]row{versusKafka(endToEndP99, goal{below, 10, ofValue}, lower), versusKafka(brokerCPU), clientRow}},
 	catchingUp("catch-up", "A group catching up on 8 GiB, 16 partitions", ""),
 	catchingUp("catch-up-wide", "The same, 1,000 partitions", "--partitions 1000"),
 	{"restart", "10,000 partitions, after a kill", "--topics 1000 --partitions 10 --sticky 16 --duration 10m --warm-up 0s",

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// choiceFactor is how many times a reply's room is looked up before the oldest is chosen. A
-	// partition that is behind the others gains on them by that much.
+	// Each partition offers choiceFactor times its share of the reply, and the oldest batches are
+	// taken. So one that is behind the others is read up to that much faster than they are.
 	choiceFactor = 2
 	// gatheredMax bounds the batches that are looked up for one reply.
 	gatheredMax = 4 * batchesPerReadMax
@@ -45,7 +45,13 @@ type read struct {
 
 // gather waits for the other reads of the same reply, which are made in one go.
 func (l *log) gather(reply *source.Reply, r read) {
-	if l.gathering == nil || l.gathering.reply != reply {
+	if p := r.partition; p.passedOver {
+		// It takes its room and its memory before the others can.
+		p.passedOver = false
+		r.beginAlone(reply)
+		return
+	}
+	if l.gathering == nil || !l.gathering.reply.Same(reply) {
 		g := &gathering{log: l, reply: reply}
 		l.gathering = g
 		l.set.env.Clock.After(0, func() {
@@ -59,10 +65,6 @@ func (l *log) gather(reply *source.Reply, r read) {
 }
 
 func (g *gathering) run(t *env.Task) {
-	if len(g.reads) == 1 {
-		g.reads[0].alone(t, g.reply)
-		return
-	}
 	wanting := g.locate(t)
 	if len(wanting) == 0 {
 		return
@@ -83,14 +85,13 @@ func (g *gathering) run(t *env.Task) {
 	newHaul(g.log.store, g.reply, items, len(wanting)).run(t, g.log.set.env.Workers)
 	for _, r := range wanting {
 		switch records := r.records(); {
-		case records.Bytes > 0:
-			r.done(records, nil)
-		case r.count == 0:
-			r.done(source.Records{More: true}, nil)
+		case records.Bytes > 0 || r.count == 0:
+			g.settle(r, records)
 		default:
 			markLeftAlone.Hit()
 			g.reply.Unclaim(r.bytes)
-			g.leave(r)
+			r.partition.passedOver = true // The haul may hold all the memory that there is.
+			r.beginAlone(g.reply)
 		}
 	}
 }
@@ -104,23 +105,23 @@ func (g *gathering) locate(t *env.Task) (wanting []*read) {
 		p := r.partition
 		from, err := p.readable(r.offset)
 		if err != nil || failing || from >= p.visible || p.onlyInTier(from) {
-			g.leave(r)
+			r.beginAlone(g.reply)
 			continue
 		}
 		if room, first := g.reply.Room(r.limit); bytesLeft <= 0 || batchesLeft <= 0 || room <= 0 && !first {
-			r.done(source.Records{More: true}, nil)
+			g.settle(r, source.Records{})
 			continue
 		}
 		pick := p.newPick(from, p.visible, r.limit, g.reply)
 		pick.enoughBytes, pick.enoughBatches = max(1, bytesLeft/readsLeft), min(pick.enoughBatches, max(1, batchesLeft/readsLeft))
 		entries, next, err := p.locate(t, from, &pick)
 		if failing = err != nil; failing || next.Base > from || p.lagsFor(g.reply, next) {
-			g.leave(r)
+			r.beginAlone(g.reply)
 			continue
 		}
 		r.entries = fitting(entries, r.limit, g.reply)
 		if records, cached := p.fromCache(r.entries, g.reply); cached {
-			r.done(records, nil)
+			g.settle(r, records)
 			continue
 		}
 		wanting = append(wanting, r)
@@ -129,18 +130,24 @@ func (g *gathering) locate(t *env.Task) (wanting []*read) {
 	return wanting
 }
 
-func (g *gathering) leave(r *read) {
-	g.log.set.env.Tasks.Go(func(t *env.Task) { r.alone(t, g.reply) })
+// settle notes if the first read gets nothing: those that memory serves would go on taking its room.
+func (g *gathering) settle(r *read, records source.Records) {
+	if records.Bytes == 0 {
+		records.More, r.partition.passedOver = true, r == &g.reads[0]
+	}
+	r.done(records, nil)
 }
 
-func (r *read) alone(t *env.Task, reply *source.Reply) {
-	p := r.partition
-	_, records, err := p.readLocal(t, r.offset, p.visible, r.limit, reply, true)
-	if errors.Is(err, errCold) {
-		var from meta.Offset
-		if from, err = p.readable(r.offset); err == nil {
-			records, err = p.readCold(from, r.limit, reply)
+func (r *read) beginAlone(reply *source.Reply) {
+	p, offset, limit, done := r.partition, r.offset, r.limit, r.done
+	p.log.set.env.Tasks.Go(func(t *env.Task) {
+		_, records, err := p.readLocal(t, offset, p.visible, limit, reply, true)
+		if errors.Is(err, errCold) {
+			var from meta.Offset
+			if from, err = p.readable(offset); err == nil {
+				records, err = p.readCold(from, limit, reply)
+			}
 		}
-	}
-	r.done(records, err)
+		done(records, err)
+	})
 }

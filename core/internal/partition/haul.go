@@ -125,6 +125,7 @@ func (h *haul) begin(i item, slab int) bool {
 		return false
 	}
 	for slab = max(slab, size); size > len(h.slab); slab = max(slab/2, size) {
+		h.allowance -= len(h.slab)
 		if h.slab = h.reply.Buffer(slab); h.slab == nil && slab == size {
 			return false
 		}

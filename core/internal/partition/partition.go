@@ -45,11 +45,13 @@ type Partition struct {
 	seasoned        meta.Offset
 	head, localHead head
 
-	lease    lease
-	upload   upload
-	doubts   doubts
-	suspect  suspect
-	watchers source.Watchers
+	lease   lease
+	upload  upload
+	doubts  doubts
+	suspect suspect
+	// passedOver means that its next read from the disk is made alone.
+	passedOver bool
+	watchers   source.Watchers
 }
 
 var _ source.Source = (*Partition)(nil)

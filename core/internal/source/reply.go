@@ -56,6 +56,11 @@ func (r Reply) ColdBeyond(lagBytes int64) *Reply {
 	return &r
 }
 
+// Same reports whether other is the same part of the same reply.
+func (r *Reply) Same(other *Reply) bool {
+	return r.whole == other.whole && r.share == other.share && r.ColdLag(-1) == other.ColdLag(-1)
+}
+
 // ColdLag is how far behind a store's end a read is kept off that disk.
 func (r *Reply) ColdLag(usual int64) int64 {
 	if r.coldLag == nil {
