@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -55,10 +53,7 @@ Every flag is also a key of the --config file (data-dir = ["/srv/a"]) and a vari
 				return program.Usagef("%w", err)
 			}
 		}
-		// Most of the heap is long-lived buffers. Left alone, the collector would let it double.
-		if os.Getenv("GOMEMLIMIT") == "" {
-			debug.SetMemoryLimit(config.MemoryBytes + config.MemoryBytes/8)
-		}
+		fitHeap(config.MemoryBytes)
 		return run(command.Context(), configs, command.OutOrStdout())
 	}
 	return command
