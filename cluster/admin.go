@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/units"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 // Why a change to the cluster is refused.
@@ -44,10 +45,7 @@ func (n *Node) propose(t *env.Task, command meta.Command) error {
 
 func (n *Node) awaitState(t *env.Task, limit time.Duration, holds func() bool) bool {
 	const poll = 20 * time.Millisecond
-	for deadline := n.env.Clock.Now().Add(limit); !holds() && n.env.Clock.Now() < deadline; {
-		t.Sleep(n.env.Clock, poll)
-	}
-	return holds()
+	return wait.Until(t, n.env.Clock, n.env.Clock.Now().Add(limit), poll, holds)
 }
 
 // SetState makes a broker "online", "read-only", "write-only" or "draining". One that drains gives

@@ -4,10 +4,10 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/core/env"
-	"github.com/sluice/sluice/internal/admin"
 	"github.com/sluice/sluice/internal/health"
 	"github.com/sluice/sluice/internal/measure"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 // canvassPatience is short, since a status is wanted most when some nodes are silent.
@@ -15,7 +15,7 @@ const canvassPatience = 2 * time.Second
 
 // canvass puts a question to some nodes side by side, and shows heard each answer as it comes.
 func canvass[In, Out any](t *env.Task, n *Node, q question[In, Out], nodes []meta.NodeID, in In, heard func(meta.NodeID, Out)) {
-	admin.Together(t, n.env.Tasks, nodes, func(t *env.Task, _ int, node meta.NodeID) {
+	wait.Each(t, n.env.Tasks, nodes, func(t *env.Task, _ int, node meta.NodeID) {
 		if out, err := q.ask(t, n, node, in); err == nil {
 			heard(node, out)
 		}

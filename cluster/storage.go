@@ -10,6 +10,7 @@ import (
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/admin"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 // errandMax is how long a broker that shows signs of life may take to read a whole disk, or the tier.
@@ -64,7 +65,7 @@ func (q question[In, Out]) askBrokers(t *env.Task, n *Node, in In) (answers []an
 			answers = append(answers, answered[Out]{node: node.ID})
 		}
 	}
-	admin.Together(t, n.env.Tasks, answers, func(t *env.Task, i int, a answered[Out]) { answers[i].out, answers[i].err = q.ask(t, n, a.node, in) })
+	wait.Each(t, n.env.Tasks, answers, func(t *env.Task, i int, a answered[Out]) { answers[i].out, answers[i].err = q.ask(t, n, a.node, in) })
 	return answers
 }
 

@@ -9,6 +9,8 @@ import (
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/bucket"
+	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 // Tier is the drivers of a node's tier. Any may be nil.
@@ -54,32 +56,20 @@ func (n *Node) FlushTier(done func(error)) {
 
 func (n *Node) flushOthers(t *env.Task) (err error) {
 	state := n.agent.State()
-	t.Wait(func(wake func()) {
-		left := 1
-		end := func(failure error) {
-			if err, left = errors.Join(err, failure), left-1; left == 0 {
-				wake()
+	wait.Each(t, n.env.Tasks, state.Brokers, func(t *env.Task, _ int, node *meta.Broker) {
+		switch id := node.ID; {
+		case id == n.config.Node:
+		case node.Serves(BrokerRole):
+			refusal, failure := env.Await(t, func(done func([][]byte, error)) { n.call(id, &link.Message{Flush: true}, done) })
+			if len(refusal) > 0 {
+				failure = errors.New(string(refusal[0]))
 			}
-		}
-		for _, node := range state.Brokers {
-			switch id := node.ID; {
-			case id == n.config.Node:
-			case node.Serves(BrokerRole):
-				left++
-				n.call(id, &link.Message{Flush: true}, func(refusal [][]byte, failure error) {
-					if len(refusal) > 0 {
-						failure = errors.New(string(refusal[0]))
-					}
-					if failure != nil {
-						failure = fmt.Errorf("broker %d: %w", id, failure)
-					}
-					end(failure)
-				})
-			case state.PartitionsOn(id) > 0:
-				err = errors.Join(err, fmt.Errorf("broker %d is %s, so the tier may lack its latest records", id, node.State()))
+			if failure != nil {
+				err = errors.Join(err, fmt.Errorf("broker %d: %w", id, failure))
 			}
+		case state.PartitionsOn(id) > 0:
+			err = errors.Join(err, fmt.Errorf("broker %d is %s, so the tier may lack its latest records", id, node.State()))
 		}
-		end(nil)
 	})
 	return err
 }

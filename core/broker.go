@@ -23,6 +23,7 @@ import (
 	"github.com/sluice/sluice/core/internal/tier"
 	"github.com/sluice/sluice/core/internal/view"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 // Broker owns partitions and groups, and serves them to Kafka clients.
@@ -144,18 +145,13 @@ func (b *Broker) mount(t *env.Task, disks []env.Disk) error {
 func (b *Broker) register(t *env.Task) error {
 	register := b.partitions.Registration()
 	register.Broker, b.registered = b.self, true
-	if err := b.propose(t, meta.Command{Register: &register}); err != nil && !errors.Is(err, meta.ErrForgotten) {
+	if _, err := meta.Propose(t, b.master, meta.Command{Register: &register}); err != nil && !errors.Is(err, meta.ErrForgotten) {
 		return fmt.Errorf("register with the master: %w", err)
 	}
 	if absent := b.absentPartitions(); absent > 0 {
 		b.env.Log.Error("partitions are offline because their data directory is not among those given, or is not mounted", "partitions", absent)
 	}
 	return nil
-}
-
-func (b *Broker) propose(t *env.Task, command meta.Command) error {
-	_, err := meta.Propose(t, b.master, command)
-	return err
 }
 
 // fenced has the master place new partitions on the other directories.
@@ -203,18 +199,16 @@ func (b *Broker) Leave(t *env.Task, deadline env.Instant) {
 	}
 	left := false
 	b.master.Propose(meta.Command{Leave: b.config.Node}, func(meta.Result, error) { left = true })
-	for b.env.Clock.Now() < deadline && (!left || state.HasRoom() && (b.partitions.Leaving() || slices.Contains(state.GroupOwners, b.config.Node))) {
-		t.Sleep(b.env.Clock, poll)
-	}
+	wait.Until(t, b.env.Clock, deadline, poll, func() bool {
+		return left && (!state.HasRoom() || !b.partitions.Leaving() && !slices.Contains(state.GroupOwners, b.config.Node))
+	})
 	b.server.Quiesce()
 	flushed := false
 	b.env.Tasks.Go(func(t *env.Task) {
 		_ = b.tier.Flush(t) // The disk still has whatever is left.
 		flushed = true
 	})
-	for deadline = max(deadline, b.env.Clock.Now().Add(uploadMax)); !flushed && b.env.Clock.Now() < deadline; {
-		t.Sleep(b.env.Clock, poll)
-	}
+	wait.Until(t, b.env.Clock, max(deadline, b.env.Clock.Now().Add(uploadMax)), poll, func() bool { return flushed })
 }
 
 // Stop answers the requests that are under way and syncs every store. After it, a restart finds

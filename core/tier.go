@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/core/internal/tier"
 	"github.com/sluice/sluice/internal/bucket"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 // ErrNoTier is the answer of a broker that was started without a tier.
@@ -52,9 +53,7 @@ func (b *Broker) startTier(t *env.Task) {
 	deadline := b.env.Clock.Now().Add(patience)
 	b.tier.Start(b.partitions, b.groups)
 	b.tier.AwaitGroups(t, deadline)
-	for b.partitions.Withholds() && b.env.Clock.Now() < deadline {
-		t.Sleep(b.env.Clock, poll)
-	}
+	wait.Until(t, b.env.Clock, deadline, poll, func() bool { return !b.partitions.Withholds() })
 }
 
 // groupsLog is the groups' journal, which also tells the tier that its copy is out of date.

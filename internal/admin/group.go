@@ -12,6 +12,7 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/inquiry"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 // GroupSummary is a consumer group as it is listed.
@@ -118,14 +119,13 @@ const describersMax = 4
 
 // AddLags passes over a group that cannot be described just now.
 func (s *Session) AddLags(t *env.Task, groups []GroupSummary) {
-	next, deadline := 0, s.env.Clock.Now().Add(retryMax)
-	Together(t, s.env.Tasks, make([]struct{}, describersMax), func(t *env.Task, _ int, _ struct{}) {
-		for next < len(groups) && s.env.Clock.Now() < deadline {
-			summary := &groups[next]
-			next++
-			if g, err := s.inquireGroup(t, summary.Name); err == nil {
-				summary.Lag = s.progress(t, g)[0].Lag
-			}
+	deadline := s.env.Clock.Now().Add(retryMax)
+	wait.Limited(t, s.env.Tasks, describersMax, groups, func(t *env.Task, i int, summary GroupSummary) {
+		if s.env.Clock.Now() >= deadline {
+			return
+		}
+		if g, err := s.inquireGroup(t, summary.Name); err == nil {
+			groups[i].Lag = s.progress(t, g)[0].Lag
 		}
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/inquiry"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 // What is refused for a passing reason, such as a move, is tried again for up to retryMax.
@@ -125,28 +126,7 @@ func (s *Session) persist(t *env.Task, try func() error) error {
 
 // await gives this node's copy of the metadata a moment to show a change that another has made.
 func (s *Session) await(t *env.Task, shows func() bool) {
-	for deadline := s.env.Clock.Now().Add(retryMax); !shows() && s.env.Clock.Now() < deadline; {
-		t.Sleep(s.env.Clock, retryPause/10)
-	}
-}
-
-// Together runs body for each item side by side, and waits for them all.
-func Together[T any](t *env.Task, tasks *env.Tasks, items []T, body func(t *env.Task, i int, item T)) {
-	t.Wait(func(wake func()) {
-		running := len(items) + 1
-		end := func() {
-			if running--; running == 0 {
-				wake()
-			}
-		}
-		for i, item := range items {
-			tasks.Go(func(t *env.Task) {
-				body(t, i, item)
-				end()
-			})
-		}
-		end()
-	})
+	wait.Until(t, s.env.Clock, s.env.Clock.Now().Add(retryMax), retryPause/10, shows)
 }
 
 // byOwner runs body once for each broker, side by side, with the places in keys of its partitions.
@@ -156,7 +136,7 @@ func (s *Session) byOwner(t *env.Task, keys []meta.Key, body func(t *env.Task, b
 		owned[s.owner(key)] = append(owned[s.owner(key)], i)
 	}
 	failures := make([]error, len(owned))
-	Together(t, s.env.Tasks, slices.Sorted(maps.Keys(owned)), func(t *env.Task, i int, broker meta.NodeID) {
+	wait.Each(t, s.env.Tasks, slices.Sorted(maps.Keys(owned)), func(t *env.Task, i int, broker meta.NodeID) {
 		failures[i] = body(t, broker, owned[broker])
 	})
 	return cmp.Or(failures...)
@@ -166,7 +146,7 @@ func (s *Session) byOwner(t *env.Task, keys []meta.Key, body func(t *env.Task, b
 func (s *Session) inquireAll(t *env.Task, q inquiry.Question) (answers []inquiry.Answer, silent []meta.NodeID) {
 	brokers := s.brokers()
 	answers, failures := make([]inquiry.Answer, len(brokers)), make([]error, len(brokers))
-	Together(t, s.env.Tasks, brokers, func(t *env.Task, i int, broker meta.NodeID) { answers[i], failures[i] = s.deputy.Inquire(t, broker, q) })
+	wait.Each(t, s.env.Tasks, brokers, func(t *env.Task, i int, broker meta.NodeID) { answers[i], failures[i] = s.deputy.Inquire(t, broker, q) })
 	silent = []meta.NodeID{}
 	for i, err := range failures {
 		if err != nil {

@@ -13,7 +13,10 @@ import (
 	"golang.org/x/tools/go/packages"
 )
 
-var deterministicFolders = []string{"core", "cluster", "internal/meta", "internal/admin"}
+var deterministicFolders = []string{
+	"core", "cluster", "internal/admin", "internal/bell", "internal/bucket", "internal/health", "internal/measure", "internal/meta",
+	"internal/wait", "internal/wire",
+}
 
 var (
 	goroutineRule = rule{"goroutine", "hand work to env.Workers, or use an env.Task"}

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/core/internal/store"
+	"github.com/sluice/sluice/internal/bell"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -82,7 +83,7 @@ type Index struct {
 
 	saving, closed bool
 	rebuilding     bool
-	rebuildWaiters []func()
+	rebuilt        bell.Bell
 }
 
 // New takes over the index of a store that has just been opened. Active holds the entries of

@@ -135,7 +135,7 @@ func (v *view) repair() {
 	}
 	x, s := v.x, v.segment
 	for x.rebuilding {
-		v.t.Wait(func(wake func()) { x.rebuildWaiters = append(x.rebuildWaiters, wake) })
+		x.rebuilt.Wait(v.t)
 	}
 	if v.err = errChanged; s.edition != v.edition {
 		return
@@ -145,10 +145,7 @@ func (v *view) repair() {
 		v.err = err
 	}
 	x.rebuilding = false
-	for _, wake := range x.rebuildWaiters {
-		x.env.Clock.After(0, wake)
-	}
-	x.rebuildWaiters = nil
+	x.rebuilt.Ring(x.env.Clock)
 }
 
 func (x *Index) rebuildSegment(t *env.Task, s *segment) error {

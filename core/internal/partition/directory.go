@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/core/internal/store"
+	"github.com/sluice/sluice/internal/bell"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -38,7 +39,7 @@ type directory struct {
 	readFailures     int
 
 	busy, retrying bool
-	waiters        []func()
+	idle           bell.Bell
 }
 
 // Mount recovers a data directory and opens its partitions. After an error the directory stays
@@ -106,15 +107,12 @@ func (s *Set) Registration() (r meta.Register) {
 // exclusively keeps the opening and closing of one directory's stores from overlapping.
 func (d *directory) exclusively(t *env.Task, body func()) {
 	for d.busy {
-		t.Wait(func(wake func()) { d.waiters = append(d.waiters, wake) })
+		d.idle.Wait(t)
 	}
 	d.busy = true
 	body()
 	d.busy = false
-	for _, wake := range d.waiters {
-		d.set.env.Clock.After(0, wake)
-	}
-	d.waiters = nil
+	d.idle.Ring(d.set.env.Clock)
 }
 
 func (d *directory) mount(t *env.Task) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/sluice/sluice/core/internal/object"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 const (
@@ -101,9 +102,7 @@ func (a *archiver) pull(t *env.Task) (more bool) {
 	for some := range slices.Chunk(topics, fetchersMax) {
 		var results []fetched
 		share := int(a.objectBytes / 4 / int64(len(some)))
-		together(t, a.env.Tasks, len(some), func(t *env.Task) {
-			topic := some[0]
-			some = some[1:]
+		wait.Each(t, a.env.Tasks, some, func(t *env.Task, _ int, topic *meta.Topic) {
 			found := a.fetch(t, topic, share)
 			results = append(results, found...)
 		})
@@ -195,9 +194,7 @@ func (a *archiver) confirm(t *env.Task) (err error) {
 	}
 	topics := slices.DeleteFunc(a.topics(), func(topic *meta.Topic) bool { return !fetchedFrom[topic.ID] })
 	for some := range slices.Chunk(topics, fetchersMax) {
-		together(t, a.env.Tasks, len(some), func(t *env.Task) {
-			topic := some[0]
-			some = some[1:]
+		wait.Each(t, a.env.Tasks, some, func(t *env.Task, _ int, topic *meta.Topic) {
 			if errors.Is(a.describe(t, topic, a.sources[topic.ID]), errCreatedAnew) {
 				err = errCreatedAnew
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/bell"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 // A copy of the consumer groups is this magic and then an S2 stream, which has checksums of its
@@ -129,9 +130,7 @@ func (tier *Tier) adopt(t *env.Task, wanted []meta.Index) (err error) {
 	if err != nil || tier.err != nil {
 		return err
 	}
-	together(t, tier.env.Tasks, len(wanted), func(t *env.Task) {
-		index := wanted[0]
-		wanted = wanted[1:]
+	wait.Each(t, tier.env.Tasks, wanted, func(t *env.Task, _ int, index meta.Index) {
 		failure := t.Do(func(done func(error)) { tier.groups.coordinator.Adopt(index, places[index].Epoch, snapshot, done) })
 		err = errors.Join(err, failure)
 	})

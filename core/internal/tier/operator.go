@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/partition"
 	"github.com/sluice/sluice/internal/bucket"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 // Flush returns once the bucket alone has all that was acknowledged before the call: records,
@@ -99,34 +101,17 @@ const verifiersMax = 8
 // Verify reads every block that is still kept.
 func (tier *Tier) Verify(t *env.Task) (blocks int, damaged []Damaged, err error) {
 	tier.reader.Forget()
-	partitions := tier.partitions.All()
-	together(t, tier.env.Tasks, verifiersMax, func(t *env.Task) {
-		for len(partitions) > 0 && err == nil && tier.err == nil {
-			p := partitions[0]
-			partitions = partitions[1:]
-			read, ranges, failure := p.Verify(t)
-			blocks, err = blocks+read, cmp.Or(err, failure)
-			for _, offsets := range ranges {
-				if topic := tier.Master.State().Topic(p.Key.Topic); topic != nil {
-					damaged = append(damaged, Damaged{topic.Name, p.Key.Index, offsets})
-				}
+	wait.Limited(t, tier.env.Tasks, verifiersMax, tier.partitions.All(), func(t *env.Task, _ int, p *partition.Partition) {
+		if err != nil || tier.err != nil {
+			return
+		}
+		read, ranges, failure := p.Verify(t)
+		blocks, err = blocks+read, cmp.Or(err, failure)
+		for _, offsets := range ranges {
+			if topic := tier.Master.State().Topic(p.Key.Topic); topic != nil {
+				damaged = append(damaged, Damaged{topic.Name, p.Key.Index, offsets})
 			}
 		}
 	})
 	return blocks, damaged, cmp.Or(err, tier.err)
-}
-
-// together runs body in count tasks, and waits for them all.
-func together(t *env.Task, tasks *env.Tasks, count int, body func(*env.Task)) {
-	t.Wait(func(wake func()) {
-		running := count
-		for range count {
-			tasks.Go(func(t *env.Task) {
-				body(t)
-				if running--; running == 0 {
-					wake()
-				}
-			})
-		}
-	})
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/sluice/sluice/core/internal/catalog"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/wait"
 )
 
 // deletesMax is how many objects are deleted side by side, and recordedMax in one command.
@@ -40,14 +41,13 @@ func (j *janitor) collect(t *env.Task) (err error) {
 }
 
 func (j *janitor) deleteAll(t *env.Task, names []meta.ObjectName) (err error) {
-	together(t, j.env.Tasks, deletesMax, func(t *env.Task) {
-		for len(names) > 0 && err == nil {
-			name := names[0]
-			names = names[1:]
-			failure := j.Bucket.Persist(t, deleteTries, func() error { return j.Bucket.Delete(t, name.Key()) })
-			if err = errors.Join(err, failure); name.Chain != meta.Shared && j.Master.State().Deleted(name.Chain) {
-				j.Bucket.ForgetFolder(meta.FolderOf(name.Chain))
-			}
+	wait.Limited(t, j.env.Tasks, deletesMax, names, func(t *env.Task, _ int, name meta.ObjectName) {
+		if err != nil {
+			return
+		}
+		failure := j.Bucket.Persist(t, deleteTries, func() error { return j.Bucket.Delete(t, name.Key()) })
+		if err = errors.Join(err, failure); j.Master.State().Deleted(name.Chain) {
+			j.Bucket.ForgetFolder(meta.FolderOf(name.Chain))
 		}
 	})
 	return err
