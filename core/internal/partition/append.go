@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/core/internal/producer"
 	"github.com/sluice/sluice/core/internal/setting"
+	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/core/internal/store"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
@@ -98,6 +100,23 @@ func (p *Partition) take(a *Append) error {
 	a.Sender.Taken()
 	p.await(waiting)
 	return nil
+}
+
+// checkWritable gives why the partition takes no batch now, whatever that holds.
+func (p *Partition) checkWritable() error {
+	s := p.log.set
+	switch {
+	case p.closed || p.log.closed || p.upload.moving:
+		return source.ErrClosed
+	case p.topic.archived:
+		return ErrArchived
+	case s.mode == meta.ReadOnly:
+		return cmp.Or(s.fence, ErrReadOnly)
+	case p.topic.patience < meta.Forever && s.config.Lapsed() >= p.topic.patience:
+		markNoLease.Hit()
+		return errNoLease
+	}
+	return s.fence
 }
 
 func checkLimits(b batch.Checked, settings *setting.Topic, now meta.Timestamp) error {

@@ -3,7 +3,6 @@ package partition
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/batch"
@@ -15,51 +14,18 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-const waryFor = 10 * time.Second
-
 var (
 	// errCold is how a local read says that the tier, or the cache directory, is to serve it.
 	errCold   = errors.New("the records are to be read from the tier")
 	errNoTier = errors.New("the records are in the tier, and this broker has none")
 )
 
-var (
-	markColdRead    = cover.New("partition: a read is served from the tier")
-	markHealed      = cover.New("partition: the tier stands in for a damaged local copy")
-	markLocalStands = cover.New("partition: the local copy stands in for a damaged object")
-	markTierLoss    = cover.New("partition: damage in the tier is entered in the ledger")
-)
-
-// doubts are the offsets at which one of a partition's two copies was last found wanting.
-type doubts struct {
-	local, tier stretch
-	// passing means that the local copy could not be read, which does not yet make it lost.
-	passing bool
-	// wary is until when the local copy is preferred, since damage in the tier seldom comes alone.
-	wary env.Instant
-	// below is the offset under which the local index has holes, so that only the tier can be searched.
-	below meta.Offset
-}
-
-// stretch is the offsets from base up to end.
-type stretch struct{ base, end meta.Offset }
-
-func (s stretch) holds(offset meta.Offset) bool { return s.base <= offset && offset < s.end }
+var markColdRead = cover.New("partition: a read is served from the tier")
 
 // onlyInTier reports whether the local copy cannot give offset, and the tier should have it.
 func (p *Partition) onlyInTier(offset meta.Offset) bool {
 	tier := &p.placement.Tier
 	return offset < tier.Local || offset < tier.End && (p.log.directory.readErr != nil || p.doubts.local.holds(offset))
-}
-
-// doubtLocal turns a local failure into a read from the tier, if that has the offsets.
-func (p *Partition) doubtLocal(failed stretch, passing bool) bool {
-	if failed.base >= p.placement.Tier.End || passing && p.doubts.tier.holds(failed.base) {
-		return false
-	}
-	markHealed.Hit()
-	p.doubts.local, p.doubts.passing = failed, passing
-	return true
 }
 
 // lags reports whether a batch is so far behind that reading it would disturb the writes.
@@ -177,47 +143,6 @@ func (p *Partition) loadFromTier(t *env.Task, at catalog.Location, offset meta.O
 	return nil, err
 }
 
-// isCurrent asks the master whether the catalog is still at an edition. This broker's copy may be
-// behind, and an object that another has since replaced and deleted is no damage.
-func (s *Set) isCurrent(t *env.Task, edition uint64) (bool, error) {
-	if !s.master.State().Clustered() {
-		return true, nil
-	}
-	err := s.propose(t, meta.Command{})
-	return err == nil && s.master.State().Catalog.Edition == edition, err
-}
-
-// tierDamaged enters in the ledger what has no local copy either. The rest is read from that.
-func (p *Partition) tierDamaged(t *env.Task, wanted meta.Offset, damaged stretch, from, to meta.Timestamp) error {
-	set := p.log.set
-	if set.fence != nil {
-		return set.fence // The cluster that was restored from the bucket may have deleted it.
-	}
-	p.doubts.tier = damaged
-	lost := stretch{damaged.base, min(damaged.end, p.placement.Tier.Local)}
-	switch {
-	case lost.holds(wanted):
-		p.mendLater(damaged)
-	case p.log.directory.readErr != nil:
-		return p.log.directory.readErr
-	case p.doubts.local.holds(wanted):
-		lost = stretch{max(damaged.base, p.doubts.local.base), min(damaged.end, p.doubts.local.end)}
-		if p.doubts.passing {
-			p.doubts.local = stretch{}
-			return nil
-		}
-	default:
-		markLocalStands.Hit()
-		p.doubts.wary = set.env.Clock.Now().Add(waryFor)
-		p.mendLater(damaged)
-		return nil
-	}
-	markTierLoss.Hit()
-	loss := damage(p.Key, lost.base, lost.end, from, to)
-	loss.Cause = meta.TierDamage
-	return p.report(t, loss)
-}
-
 // localPiece reads ahead from the array, in large steps, to fill the cache directory.
 func (p *Partition) localPiece(from meta.Offset, entries []index.Entry) *cold.Piece {
 	end, size := entries[len(entries)-1].End(), int64(bytesOf(entries))
@@ -229,26 +154,4 @@ func (p *Partition) localPiece(from meta.Offset, entries []index.Entry) *cold.Pi
 		}
 		return batches, err
 	}}
-}
-
-// Verify reads all that the tier holds of the partition, and deals with damage as a read would.
-// It gives the number of blocks read, and the offsets that the tier has lost.
-func (p *Partition) Verify(t *env.Task) (blocks int, damaged []meta.Range, err error) {
-	end := p.placement.Tier.End
-	for from := p.placement.FirstKept(0); from < end && !p.closed; from = p.placement.FirstKept(from) {
-		p.doubts.tier = stretch{}
-		at, found, err := p.findInTier(t, from)
-		if found {
-			if _, err = p.loadFromTier(t, at, from); err == nil {
-				blocks, from = blocks+1, at.To.End
-			}
-		}
-		switch bad := p.doubts.tier; {
-		case err != nil && !errors.Is(err, cold.ErrAgain):
-			return blocks, damaged, err
-		case bad.holds(from) && bad.end > p.placement.Start:
-			damaged, from = append(damaged, meta.Range{First: from, Last: bad.end - 1}), bad.end
-		}
-	}
-	return blocks, damaged, nil
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// SharedStore is the name of the store that takes the partitions of any topic.
-const SharedStore = "data"
+// sharedStore is the name of the store that takes the partitions of any topic.
+const sharedStore = "data"
 
 // readFailuresMax is how many reads in a row may fail, each with a probe, before a directory
 // is fenced. Each try on a dying disk can take many seconds and hold memory meanwhile.
@@ -93,7 +93,7 @@ func (s *Set) Add(t *env.Task, disk env.Disk) error {
 // Registration names the directories whose shared store is open.
 func (s *Set) Registration() (r meta.Register) {
 	for _, l := range s.logs {
-		if l.name != SharedStore {
+		if l.name != sharedStore {
 			continue
 		}
 		r.Stores, r.Names = append(r.Stores, l.store.ID()), append(r.Names, l.directory.disk.Name())
@@ -117,7 +117,7 @@ func (d *directory) exclusively(t *env.Task, body func()) {
 
 func (d *directory) mount(t *env.Task) error {
 	d.readErr, d.readFailures = nil, 0
-	l, err := d.recover(t, SharedStore, d.id, nil)
+	l, err := d.recover(t, sharedStore, d.id, nil)
 	if d.openErr = err; err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package partition
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -103,21 +102,4 @@ func (p *Partition) followTier() {
 	p.visible, p.next = p.state.End, max(p.next, p.state.End, p.placement.Start)
 	p.upload.secured, p.upload.rolled = p.state.End, [2]meta.Offset{p.state.End, p.state.End}
 	p.watchers.Notify(0)
-}
-
-// checkWritable gives why the partition takes no batch now, whatever that holds.
-func (p *Partition) checkWritable() error {
-	s := p.log.set
-	switch {
-	case p.closed || p.log.closed || p.upload.moving:
-		return source.ErrClosed
-	case p.topic.archived:
-		return ErrArchived
-	case s.mode == meta.ReadOnly:
-		return cmp.Or(s.fence, ErrReadOnly)
-	case p.topic.patience < meta.Forever && s.config.Lapsed() >= p.topic.patience:
-		markNoLease.Hit()
-		return errNoLease
-	}
-	return s.fence
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/sluice/sluice/core/internal/index"
 	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/cover"
-	"github.com/sluice/sluice/internal/meta"
 )
 
 const (
@@ -116,20 +115,4 @@ func (p *Partition) readFailed(t *env.Task, cause error) error {
 		p.log.directory.readFailed(cause)
 	}
 	return fmt.Errorf("read from %s: %w", p.log.store, cause)
-}
-
-// report enters a loss in the ledger before any reader is taken past it.
-func (p *Partition) report(t *env.Task, loss meta.Loss) error {
-	if p.closed || accounted(p.placement, loss) {
-		return nil
-	}
-	p.log.set.env.Log.Error("stored records are damaged: see sluice losses", "topic", p.topic.record.Name, "partition", p.Key.Index,
-		"first_offset", loss.Offsets.First, "last_offset", loss.Offsets.Last, "cause", loss.Cause, "directory", p.log.directory.disk.Name())
-	err := p.log.set.propose(t, meta.Command{Report: []meta.Loss{loss}})
-	if err == nil { // Otherwise a fetch that waits would come straight back to the same damage.
-		if p.watchers.Notify(0); p.listed {
-			p.log.schedule() // An ack may be waiting for the upload of what is now lost.
-		}
-	}
-	return err
 }

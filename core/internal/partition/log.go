@@ -42,8 +42,8 @@ type log struct {
 	// gathering is the one that still takes reads, or nil.
 	gathering *gathering
 
-	saved  frame.Segment
-	survey survey
+	saved     frame.Segment
+	pinSearch pinSearch
 	// pressed means that the disk is nearly full.
 	pressed bool
 	// shrunk means that segments may have become free since they were last looked at.

@@ -45,7 +45,7 @@ type Partition struct {
 	seasoned        meta.Offset
 	head, localHead head
 
-	lease   lease
+	renewal renewal
 	upload  upload
 	doubts  doubts
 	suspect suspect
@@ -55,6 +55,11 @@ type Partition struct {
 }
 
 var _ source.Source = (*Partition)(nil)
+
+// stretch is the offsets from base up to end.
+type stretch struct{ base, end meta.Offset }
+
+func (s stretch) holds(offset meta.Offset) bool { return s.base <= offset && offset < s.end }
 
 func openPartition(l *log, t *topic, from *state) *Partition {
 	placement := t.record.Partitions[from.Key.Index]

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/core/internal/index"
 	"github.com/sluice/sluice/core/internal/source"
@@ -43,6 +44,15 @@ func (p *Partition) Read(offset meta.Offset, limit int, reply *source.Reply, don
 		return
 	}
 	p.log.gather(reply, read{order{partition: p, limit: limit}, offset, done})
+}
+
+// CheckRead gives the error that a Read at offset would give at once.
+func (p *Partition) CheckRead(offset meta.Offset) error {
+	_, err := p.readable(offset)
+	if err == nil && p.log.set.mode == meta.WriteOnly {
+		return errWriteOnly
+	}
+	return err
 }
 
 // readable gives the first offset from offset on that is not in the ledger. What is in the
@@ -92,6 +102,35 @@ func (p *Partition) readLocal(t *env.Task, offset, stop meta.Offset, limit int, 
 			if err := p.report(t, loss); err != nil {
 				return nil, source.Records{}, err
 			}
+		}
+	}
+}
+
+// copyOut shows visit the local batches from offset up to stop, as far as limit bytes allow, and
+// returns where it got to. A batch is good only until visit returns.
+func (p *Partition) copyOut(t *env.Task, offset, stop meta.Offset, limit int, visit func(batch.Batch, index.Entry)) (meta.Offset, error) {
+	set := p.log.set
+	for taken := 0; ; {
+		if offset = p.placement.FirstKept(offset); offset >= stop || taken >= limit {
+			return offset, nil
+		}
+		reply := source.NewReply(set.copies, limit-taken)
+		entries, records, err := p.readLocal(t, offset, stop, math.MaxInt, reply, false)
+		for i, part := range records.Parts {
+			if taken > 0 && taken+len(part) > limit {
+				taken = limit
+				break
+			}
+			visit(part, entries[i])
+			offset, taken = entries[i].End(), taken+len(part)
+		}
+		reply.Release()
+		switch {
+		case errors.Is(err, source.ErrOutOfRange) && offset < p.placement.Start:
+		case err != nil:
+			return offset, err
+		case reply.Starved():
+			t.Sleep(set.env.Clock, memoryPause)
 		}
 	}
 }

@@ -143,12 +143,3 @@ func (l *log) account(t *env.Task, r *replayed, cut meta.Timestamp) error {
 		"partitions_resumed", len(command.Reopen), "damage", r.holed || len(command.Report) > 0)
 	return l.set.propose(t, command)
 }
-
-// accounted reports whether each of the offsets is in the ledger, has expired or is in the tier.
-func accounted(placement *meta.Partition, loss meta.Loss) bool {
-	first := loss.Offsets.First
-	if loss.Cause != meta.TierDamage {
-		first = max(first, placement.Tier.End)
-	}
-	return placement.FirstKept(first) > loss.Offsets.Last
-}

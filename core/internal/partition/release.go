@@ -18,6 +18,10 @@ var (
 	markUncertain  = cover.New("partition: a fenced store leaves a batch uncertain")
 )
 
+// ErrUnacknowledged is among the causes of a failed append whose batch had been written already.
+// Kafka's clients send it again whatever the cause, but others need to know.
+var ErrUnacknowledged = errors.New("the batch was written and not yet acknowledged")
+
 // errDamagedMeanwhile has the producer send a batch again that was found damaged while its ack waited.
 var errDamagedMeanwhile = fmt.Errorf("%w: its only copy has been damaged", ErrUncertain)
 

@@ -94,11 +94,6 @@ func (r *replayed) batch(item frame.Item, indexed bool) {
 	}
 }
 
-func damage(key meta.Key, first, end meta.Offset, from, to meta.Timestamp) meta.Loss {
-	return meta.Loss{Key: key, Offsets: meta.Range{First: first, Last: end - 1}, Cause: meta.Damage,
-		RecordsMax: int64(end - first), From: min(from, to), To: max(from, to)}
-}
-
 func (r *replayed) sorted() []*state {
 	return slices.SortedFunc(maps.Values(r.states), func(a, b *state) int { return a.Key.Compare(b.Key) })
 }

@@ -27,51 +27,51 @@ const (
 
 var markGivenBack = cover.New("partition: an idle reservation is given back")
 
-// lease is the progress of a partition's latest reservation.
-type lease struct {
+// renewal is the progress of a partition's latest reservation.
+type renewal struct {
 	// safe is the limit of the last reservation that is known to be synced.
 	safe   meta.Offset
 	ticket *store.Ticket
 	span   meta.Offset
-	// renewed is when the reservation was made, and used when a batch last relied on it.
-	renewed, used env.Instant
+	// made is when the reservation was made, and used when a batch last relied on it.
+	made, used env.Instant
 }
 
 func (p *Partition) isReserved(end meta.Offset) bool {
-	if p.lease.ticket.Reached(setting.Synced) {
-		p.lease.safe, p.lease.ticket = p.reservation.limit, nil
+	if p.renewal.ticket.Reached(setting.Synced) {
+		p.renewal.safe, p.renewal.ticket = p.reservation.limit, nil
 	}
-	return end <= p.lease.safe
+	return end <= p.renewal.safe
 }
 
 // reserve makes sure that a reservation that reaches well past end is on its way to the disk.
 func (p *Partition) reserve(end meta.Offset, wall meta.Timestamp) {
-	l, lease := p.log, &p.lease
+	l, renewal := p.log, &p.renewal
 	now := l.set.env.Clock.Now()
-	lease.used = now
-	if p.reservation.limit > 0 && (end+lease.span/2 <= p.reservation.limit || p.reservation.limit == p.placement.Ceiling) {
+	renewal.used = now
+	if p.reservation.limit > 0 && (end+renewal.span/2 <= p.reservation.limit || p.reservation.limit == p.placement.Ceiling) {
 		return
 	}
-	switch lasted := now.Sub(lease.renewed); {
+	switch lasted := now.Sub(renewal.made); {
 	case p.reservation.limit == 0:
 		l.reserving = append(l.reserving, p)
 		l.armSweep()
-		lease.span /= 2
+		renewal.span /= 2
 	case lasted < renewalPeriod/2:
-		lease.span *= 4
+		renewal.span *= 4
 	case lasted > 2*renewalPeriod:
-		lease.span /= 2
+		renewal.span /= 2
 	}
-	lease.span, lease.renewed = min(max(lease.span, spanMin, 4*(end-p.next)), spanMax), now
+	renewal.span, renewal.made = min(max(renewal.span, spanMin, 4*(end-p.next)), spanMax), now
 	p.isReserved(end) // Take note of the last one before its ticket is replaced.
-	p.record(reservation{limit: min(end+lease.span, p.placement.Ceiling), atRisk: l.store.Tuning().Cap.Records}, wall)
+	p.record(reservation{limit: min(end+renewal.span, p.placement.Ceiling), atRisk: l.store.Tuning().Cap.Records}, wall)
 }
 
 func (p *Partition) record(r reservation, wall meta.Timestamp) {
 	var w wire.Writer
 	r.encode(&w)
 	p.reservation = r
-	p.lease.ticket, _ = p.log.store.Append(frame.Entry{Kind: frame.Reservation, Key: p.Key, Time: wall}, w.Record(), 0)
+	p.renewal.ticket, _ = p.log.store.Append(frame.Entry{Kind: frame.Reservation, Key: p.Key, Time: wall}, w.Record(), 0)
 }
 
 // giveBack ends the reservations of the chosen partitions. The entry that says so comes after
@@ -88,15 +88,15 @@ func (l *log) giveBack(chosen func(*Partition) bool) {
 		if p.closed || !chosen(p) {
 			return p.closed
 		}
-		p.lease.safe = 0
+		p.renewal.safe = 0
 		if !fits {
 			// It stays open on disk, which costs only a needless entry in the ledger. Nothing
 			// more may rely on it, since it may no longer state what is at risk.
-			p.reservation, p.lease.ticket = reservation{}, nil
+			p.reservation, p.renewal.ticket = reservation{}, nil
 			return true
 		}
 		p.record(reservation{}, wall)
-		l.store.Await(p.lease.ticket, setting.Synced)
+		l.store.Await(p.renewal.ticket, setting.Synced)
 		return true
 	})
 }
@@ -113,7 +113,7 @@ func (l *log) armSweep() {
 		l.sweepTimerIsSet = false
 		now := clock.Now()
 		before := len(l.reserving)
-		if l.giveBack(func(p *Partition) bool { return now.Sub(p.lease.used) >= idleAfter }); len(l.reserving) < before {
+		if l.giveBack(func(p *Partition) bool { return now.Sub(p.renewal.used) >= idleAfter }); len(l.reserving) < before {
 			markGivenBack.Hit()
 		}
 		l.armSweep()

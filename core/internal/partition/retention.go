@@ -161,12 +161,6 @@ func (p *Partition) findHead(t *env.Task, start meta.Offset, known *head) error 
 
 func (p *Partition) localStart() meta.Offset { return max(p.placement.Start, p.placement.Tier.Local) }
 
-// Size is the bytes of the batches that the partition keeps on its own disk.
-func (p *Partition) Size(t *env.Task) (int64, error) {
-	err := p.findHead(t, p.localStart(), &p.localHead)
-	return p.Bytes - p.localHead.before, err
-}
-
 // Trim moves the starts of partitions. The master records that before any data is freed, so a
 // start never goes back, and trimming works on a full disk.
 func (s *Set) Trim(t *env.Task, marks []meta.Mark) error {

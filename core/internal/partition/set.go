@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -119,6 +120,23 @@ func (s *Set) opened(key meta.Key) *Partition {
 	return nil
 }
 
+// All lists the open partitions, topic by topic.
+func (s *Set) All() (partitions []*Partition) {
+	for _, t := range s.topics {
+		for _, p := range t.partitions {
+			if p != nil && p.log.serving {
+				partitions = append(partitions, p)
+			}
+		}
+	}
+	return partitions
+}
+
+// In lists the open partitions of a directory, topic by topic.
+func (s *Set) In(disk env.Disk) []*Partition {
+	return slices.DeleteFunc(s.All(), func(p *Partition) bool { return p.log.directory.disk != disk })
+}
+
 // NewReply returns room for the reads of one fetch. Whatever limit it asks for, it gets at most
 // a quarter of the memory that other replies have left, so a few slow readers cannot take it all.
 func (s *Set) NewReply(limit int) *source.Reply {
@@ -132,6 +150,14 @@ func (s *Set) NewReply(limit int) *source.Reply {
 // MemoryBytes is what the buffers and caches hold now.
 func (s *Set) MemoryBytes() int64 {
 	return s.tail.Held() + s.indexes.Held() + s.replies.Held() + s.copies.Held() + int64(s.producers)*producer.StateBytes
+}
+
+// Fence refuses all further writes, because another cluster has taken over the bucket.
+func (s *Set) Fence(cause error) {
+	s.fence = fmt.Errorf("%w: %w", store.ErrFenced, cause)
+	for _, l := range s.logs {
+		l.schedule()
+	}
 }
 
 // Close finishes the appends that have their offsets, and leaves every store synced.

@@ -18,7 +18,7 @@ const (
 	pinnedShare = 8
 	// A disk is under pressure when less than a tenth of it is free, counted in whole segments.
 	reserveSegmentsMin, reserveSegmentsMax = 6, 64
-	surveysMax                             = 64
+	pinSearchesMax                         = 64
 )
 
 var (
@@ -27,8 +27,8 @@ var (
 	markEvicted  = cover.New("partition: a local copy is given up")
 )
 
-// survey is how far a log has looked for pinned segments.
-type survey struct {
+// pinSearch is how far a log has looked for pinned segments.
+type pinSearch struct {
 	// frontier is the last segment that was found pinned. The next one is the likeliest to be.
 	frontier frame.Segment
 	// rover goes once through all the segments whenever something has been freed.
@@ -73,7 +73,7 @@ func (s *Set) Evict(t *env.Task) {
 
 // reclaim frees the segments that nobody needs, and then looks for those that nearly nobody does.
 func (l *log) reclaim() {
-	if l.reclaiming || l.closed || l.store.Err() != nil || !l.shrunk && !l.survey.due && !l.pressed && !l.store.Full() {
+	if l.reclaiming || l.closed || l.store.Err() != nil || !l.shrunk && !l.pinSearch.due && !l.pressed && !l.store.Full() {
 		return
 	}
 	shrunk := l.shrunk
@@ -81,12 +81,12 @@ func (l *log) reclaim() {
 	l.set.env.Tasks.Go(func(t *env.Task) {
 		var err error
 		if shrunk {
-			err, l.survey.due = l.index.Reclaim(t, l.needs), true
+			err, l.pinSearch.due = l.index.Reclaim(t, l.needs), true
 		}
 		if l.set.tier != nil {
 			err = errors.Join(err, l.relieve(t), l.findPinned(t))
 		} else {
-			l.survey.due = false
+			l.pinSearch.due = false
 		}
 		if err != nil && !errors.Is(err, source.ErrClosed) {
 			l.shrunk = true
@@ -109,8 +109,8 @@ func (l *log) needs(key meta.Key, end meta.Offset) bool {
 }
 
 func (l *log) findPinned(t *env.Task) error {
-	s := &l.survey
-	for range surveysMax {
+	s := &l.pinSearch
+	for range pinSearchesMax {
 		pinned, next, err := l.unpin(t, s.frontier)
 		if err != nil {
 			return err

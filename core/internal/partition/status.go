@@ -2,7 +2,6 @@ package partition
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/flush"
@@ -51,9 +50,4 @@ func (s *Set) Status() []DirectoryStatus {
 		}
 	}
 	return all
-}
-
-// In lists the open partitions of a directory, topic by topic.
-func (s *Set) In(disk env.Disk) []*Partition {
-	return slices.DeleteFunc(s.All(), func(p *Partition) bool { return p.log.directory.disk != disk })
 }

@@ -5,8 +5,6 @@ import (
 	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/core/internal/catalog"
 	"github.com/sluice/sluice/core/internal/index"
-	"github.com/sluice/sluice/core/internal/setting"
-	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -84,71 +82,4 @@ func (p *Partition) blockAt(t *env.Task, offset meta.Offset) (catalog.Location, 
 	}
 	at, found, err := p.log.set.tier.Catalog.Find(t, p.Key, catalog.From(offset))
 	return at, found && err == nil && at.From.End <= offset
-}
-
-// CheckRead gives the error that a Read at offset would give at once.
-func (p *Partition) CheckRead(offset meta.Offset) error {
-	_, err := p.readable(offset)
-	if err == nil && p.log.set.mode == meta.WriteOnly {
-		return errWriteOnly
-	}
-	return err
-}
-
-// EndAt is End for a consumer that sees only what has reached a level. Watchers are not told when
-// it moves, and it may move back.
-func (p *Partition) EndAt(level setting.Level) meta.Offset {
-	end := p.End()
-	switch {
-	case level <= p.topic.settings.Visibility || p.closed:
-		return end
-	case level == setting.Tier && !p.IsSecured(end):
-		end = min(end, p.upload.secured)
-	case !p.last.Reached(min(level, setting.Synced)):
-		end = min(end, p.syncedEnd())
-	}
-	if gap, lost := p.placement.GapAt(end - 1); lost {
-		end = gap.First
-	}
-	return max(end, p.placement.Start)
-}
-
-// Hasten does for a consumer that waits for a level what the topic's own visibility would.
-func (p *Partition) Hasten(level setting.Level) {
-	switch {
-	case p.closed:
-	case level < setting.Tier:
-		p.log.store.Await(p.last, setting.Written)
-	case p.log.set.tier != nil && !p.Needed():
-		p.Need()
-	}
-}
-
-// Lag is part of source.Source. It reads indexes and no records.
-func (p *Partition) Lag(t *env.Task, offset meta.Offset) (lag source.Lag, err error) {
-	from := p.placement.FirstKept(offset)
-	if p.closed {
-		return lag, source.ErrClosed
-	}
-	if from >= p.End() {
-		return lag, nil
-	}
-	lag = source.Lag{Records: p.placement.KeptIn(from, p.End()), Place: source.InTier}
-	if !p.onlyInTier(from) {
-		return lag, p.log.index.Walk(t, p.Key, index.From(from), func(entry index.Entry) bool {
-			lag.Oldest, lag.Place = entry.Arrived, source.OnDisk
-			if data, _ := p.log.store.Cached(entry.Position, 1); data != nil {
-				lag.Place = source.InMemory
-			}
-			return false
-		})
-	}
-	if at, found := p.blockAt(t, from); found {
-		// A block knows only the latest timestamps before and in it, so go between them by offset.
-		if lag.Oldest = at.Time; at.From.Time > 0 && at.From.Time < at.Time {
-			share := float64(from+1-at.From.End) / float64(at.To.End-at.From.End)
-			lag.Oldest = at.From.Time + meta.Timestamp(share*float64(at.Time-at.From.Time))
-		}
-	}
-	return lag, nil
 }

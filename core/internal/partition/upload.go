@@ -1,10 +1,6 @@
 package partition
 
 import (
-	"errors"
-	"fmt"
-	"math"
-
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/core/internal/block"
@@ -14,7 +10,6 @@ import (
 	"github.com/sluice/sluice/core/internal/object"
 	"github.com/sluice/sluice/core/internal/setting"
 	"github.com/sluice/sluice/core/internal/source"
-	"github.com/sluice/sluice/core/internal/store"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -60,26 +55,6 @@ type upload struct {
 	// mends is what the tier has lost and the local copy has.
 	mends []stretch
 	seen  sighting
-}
-
-// Fence refuses all further writes, because another cluster has taken over the bucket.
-func (s *Set) Fence(cause error) {
-	s.fence = fmt.Errorf("%w: %w", store.ErrFenced, cause)
-	for _, l := range s.logs {
-		l.schedule()
-	}
-}
-
-// All lists the open partitions, topic by topic.
-func (s *Set) All() (partitions []*Partition) {
-	for _, t := range s.topics {
-		for _, p := range t.partitions {
-			if p != nil && p.log.serving {
-				partitions = append(partitions, p)
-			}
-		}
-	}
-	return partitions
 }
 
 // pieceBytes keeps a block small beside the memory that cold reads have.
@@ -138,9 +113,9 @@ func (p *Partition) Stuck() error {
 	return p.log.directory.readErr
 }
 
-// Gather reads the next synced batches from from to stop, about a block's worth, into buffer. It also
+// NextRun reads the next synced batches from from to stop, about a block's worth, into buffer. It also
 // gives when the last of them arrived.
-func (p *Partition) Gather(t *env.Task, from meta.Totals, stop meta.Offset, buffer []byte) (run *object.Run, arrived meta.Timestamp, err error) {
+func (p *Partition) NextRun(t *env.Task, from meta.Totals, stop meta.Offset, buffer []byte) (run *object.Run, arrived meta.Timestamp, err error) {
 	run, buffer = &object.Run{Key: p.Key, From: from}, buffer[:0]
 	_, err = p.copyOut(t, from.End, min(p.syncedEnd(), stop), min(cap(buffer), p.log.set.pieceBytes()), func(b batch.Batch, entry index.Entry) {
 		if len(run.Batches) == 0 {
@@ -154,43 +129,6 @@ func (p *Partition) Gather(t *env.Task, from meta.Totals, stop meta.Offset, buff
 		err = nil // The next call meets it again.
 	}
 	return run, arrived, err
-}
-
-// syncedEnd follows the last batch that no crash can take back.
-func (p *Partition) syncedEnd() meta.Offset {
-	if p.last.Reached(setting.Synced) {
-		return p.state.End
-	}
-	return p.log.index.FirstFrom(p.Key, p.log.store.Synced(), p.upload.rolled[0])
-}
-
-// copyOut shows visit the local batches from offset up to stop, as far as limit bytes allow, and
-// returns where it got to. A batch is good only until visit returns.
-func (p *Partition) copyOut(t *env.Task, offset, stop meta.Offset, limit int, visit func(batch.Batch, index.Entry)) (meta.Offset, error) {
-	set := p.log.set
-	for taken := 0; ; {
-		if offset = p.placement.FirstKept(offset); offset >= stop || taken >= limit {
-			return offset, nil
-		}
-		reply := source.NewReply(set.copies, limit-taken)
-		entries, records, err := p.readLocal(t, offset, stop, math.MaxInt, reply, false)
-		for i, part := range records.Parts {
-			if taken > 0 && taken+len(part) > limit {
-				taken = limit
-				break
-			}
-			visit(part, entries[i])
-			offset, taken = entries[i].End(), taken+len(part)
-		}
-		reply.Release()
-		switch {
-		case errors.Is(err, source.ErrOutOfRange) && offset < p.placement.Start:
-		case err != nil:
-			return offset, err
-		case reply.Starved():
-			t.Sleep(set.env.Clock, memoryPause)
-		}
-	}
 }
 
 // Backlog is the bytes of the partition's batches beyond the given totals.

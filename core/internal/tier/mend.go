@@ -38,7 +38,7 @@ func (tier *Tier) mend(t *env.Task, p *partition.Partition, offsets meta.Range) 
 	// The time before the patch is not known. One that is too late only makes searches look further.
 	builder, from := object.NewBuilder(nil), meta.Totals{End: offsets.First, Time: p.Placement().Tier.Time}
 	for from.End <= offsets.Last && builder.Bytes() < tier.objectBytes/2 {
-		run, _, err := p.Gather(t, from, offsets.Last+1, tier.stage())
+		run, _, err := p.NextRun(t, from, offsets.Last+1, tier.stage())
 		if len(run.Batches) == 0 && builder.Blocks() == 0 {
 			return offsets.Last + 1, err
 		}

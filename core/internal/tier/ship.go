@@ -77,7 +77,7 @@ func (tier *Tier) pack(t *env.Task, cursors []*cursor) bool {
 // add encodes the next run of a partition, and returns how many records that had.
 func (tier *Tier) add(t *env.Task, builder *object.Builder, c *cursor) (records int64) {
 	p := c.partition
-	run, arrived, err := p.Gather(t, c.totals, p.Due(), tier.stage())
+	run, arrived, err := p.NextRun(t, c.totals, p.Due(), tier.stage())
 	if len(run.Batches) == 0 {
 		if c.quota = 0; err != nil {
 			tier.env.Log.Debug("a partition cannot be read for its upload", "cause", err)

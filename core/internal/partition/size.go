@@ -1,8 +1,6 @@
 package partition
 
 import (
-	"errors"
-
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/frame"
 	"github.com/sluice/sluice/core/internal/index"
@@ -11,9 +9,11 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// ErrUnacknowledged is among the causes of a failed append whose batch had been written already.
-// Kafka's clients send it again whatever the cause, but others need to know.
-var ErrUnacknowledged = errors.New("the batch was written and not yet acknowledged")
+// Size is the bytes of the batches that the partition keeps on its own disk.
+func (p *Partition) Size(t *env.Task) (int64, error) {
+	err := p.findHead(t, p.localStart(), &p.localHead)
+	return p.Bytes - p.localHead.before, err
+}
 
 // Sizes says how much of the partition is where.
 func (p *Partition) Sizes(t *env.Task) (size inquiry.Size, err error) {
@@ -56,4 +56,33 @@ func (p *Partition) cachedBytes(t *env.Task) (bytes int64, err error) {
 		}
 	}
 	return bytes, err
+}
+
+// Lag is part of source.Source. It reads indexes and no records.
+func (p *Partition) Lag(t *env.Task, offset meta.Offset) (lag source.Lag, err error) {
+	from := p.placement.FirstKept(offset)
+	if p.closed {
+		return lag, source.ErrClosed
+	}
+	if from >= p.End() {
+		return lag, nil
+	}
+	lag = source.Lag{Records: p.placement.KeptIn(from, p.End()), Place: source.InTier}
+	if !p.onlyInTier(from) {
+		return lag, p.log.index.Walk(t, p.Key, index.From(from), func(entry index.Entry) bool {
+			lag.Oldest, lag.Place = entry.Arrived, source.OnDisk
+			if data, _ := p.log.store.Cached(entry.Position, 1); data != nil {
+				lag.Place = source.InMemory
+			}
+			return false
+		})
+	}
+	if at, found := p.blockAt(t, from); found {
+		// A block knows only the latest timestamps before and in it, so go between them by offset.
+		if lag.Oldest = at.Time; at.From.Time > 0 && at.From.Time < at.Time {
+			share := float64(from+1-at.From.End) / float64(at.To.End-at.From.End)
+			lag.Oldest = at.From.Time + meta.Timestamp(share*float64(at.Time-at.From.Time))
+		}
+	}
+	return lag, nil
 }
