@@ -273,9 +273,7 @@ func (a *archiver) commit(t *env.Task) error {
 	if err := a.confirm(t); err != nil {
 		return err
 	}
-	var made object.Object
-	id := a.newID()
-	t.Work(a.env.Workers, func() { made = a.builder.Finish(id) })
+	made := a.finish(t, a.builder)
 	upload := a.uploadOf(made)
 	upload.Archived = true
 	for _, row := range made.Index.Rows {
@@ -284,7 +282,7 @@ func (a *archiver) commit(t *env.Task) error {
 			delete(a.extents, row.Key)
 		}
 	}
-	if err := a.put(t, meta.ObjectName{Chain: upload.Chain, ID: id}, made.Data); err != nil {
+	if err := a.put(t, meta.ObjectName{Chain: upload.Chain, ID: made.Entry.ID}, made.Data); err != nil {
 		return err
 	}
 	markArchived.Hit()

@@ -29,8 +29,8 @@ type offer struct {
 	dictionary *block.Dictionary
 }
 
-// current is the dictionary for a topic's new blocks. One that cannot be read is done without.
-func (tier *Tier) current(t *env.Task, topic meta.TopicID) object.Dictionary {
+// currentDictionary is the dictionary for a topic's new blocks. One that cannot be read is done without.
+func (tier *Tier) currentDictionary(t *env.Task, topic meta.TopicID) object.Dictionary {
 	all := tier.catalog().Chain(topic).Dictionaries
 	if len(all) == 0 {
 		return object.Dictionary{}
@@ -45,7 +45,7 @@ func (tier *Tier) current(t *env.Task, topic meta.TopicID) object.Dictionary {
 
 // dictionaryFor also gives the trainer, if the topic may have a better one.
 func (tier *Tier) dictionaryFor(t *env.Task, topic meta.TopicID) (object.Dictionary, *block.Trainer) {
-	dictionary := tier.current(t, topic)
+	dictionary := tier.currentDictionary(t, topic)
 	if len(tier.offers) == offersMax || len(tier.catalog().Chain(topic).Dictionaries) >= dictionariesMax ||
 		slices.ContainsFunc(tier.offers, func(o offer) bool { return o.topic == topic }) {
 		return dictionary, nil

@@ -69,6 +69,7 @@ func (tier *Tier) Hurry() {
 	}
 }
 
+// dispatch begins a round when the interval is over, an object's worth has arrived, or someone waits.
 func (tier *Tier) dispatch(t *env.Task) {
 	clock := tier.env.Clock
 	for tick, more, failures := clock.Now().Add(tier.Interval), false, 0; tier.err == nil; {
@@ -90,7 +91,7 @@ func (tier *Tier) dispatch(t *env.Task) {
 		}
 		tier.arrived, tier.hurried = 0, tier.hurried && !hurried
 		if more = tier.round(t, timely); tier.refused != nil {
-			tier.recover(t, failures)
+			tier.startOver(t, failures)
 			failures, more = failures+1, true
 		} else {
 			failures = 0
@@ -159,8 +160,8 @@ func quotaOf(cursors []*cursor) (bytes int64) {
 	return bytes
 }
 
-// recover begins again from the catalog, since later objects may rest on one that it refused.
-func (tier *Tier) recover(t *env.Task, failures int) {
+// startOver begins again from the catalog, since later objects may rest on one that it refused.
+func (tier *Tier) startOver(t *env.Task, failures int) {
 	tier.awaitShipped(t, tier.shipped)
 	tier.env.Log.Debug("an upload was not committed, and will be made again", "cause", tier.refused)
 	tier.Bucket.Pause(t, failures)
@@ -190,6 +191,7 @@ func awaitsJournal(p *partition.Partition) bool {
 	return !p.IsSecured(p.Placement().Tier.End) && (p.Needed() || p.Evictable())
 }
 
+// announce waits for the bucket's journal, and then lets go of the acks and local copies that waited for that.
 func (tier *Tier) announce(t *env.Task, partitions []*partition.Partition) {
 	ends := make([]meta.Offset, len(partitions))
 	for i, p := range partitions {

@@ -1,12 +1,9 @@
 package tier
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"time"
-
-	"github.com/klauspost/compress/s2"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/group"
@@ -16,11 +13,7 @@ import (
 	"github.com/sluice/sluice/internal/wait"
 )
 
-// A copy of the consumer groups is this magic and then an S2 stream, which has checksums of its
-// own but no end. So it holds their snapshot and the magic again.
 const (
-	groupsMagic      = "SLG1"
-	groupsBlockBytes = 64 << 10
 	// groupsTries is how often a copy must come damaged before it counts as lost.
 	groupsTries = 4
 	// handOverMax is how long groups are kept waiting for their copy to be uploaded.
@@ -87,16 +80,11 @@ func (tier *Tier) saveGroups(t *env.Task, leaving func() []meta.Index) (err erro
 }
 
 func (tier *Tier) putGroups(t *env.Task, id meta.ObjectID, snapshot []byte) (err error) {
-	data := bytes.NewBufferString(groupsMagic)
-	t.Work(tier.env.Workers, func() {
-		w := s2.NewWriter(data, s2.WriterConcurrency(1), s2.WriterBlockSize(groupsBlockBytes))
-		_, err = w.Write(append(snapshot, groupsMagic...))
-		err = errors.Join(err, w.Close())
-	})
-	if err != nil {
+	var data []byte
+	if t.Work(tier.env.Workers, func() { data, err = encodeGroupsCopy(snapshot) }); err != nil {
 		return err
 	}
-	return tier.put(t, meta.ObjectName{ID: id}, data.Bytes())
+	return tier.put(t, meta.ObjectName{ID: id}, data)
 }
 
 // takeGroups adopts the partitions that the master gives this broker.

@@ -49,10 +49,8 @@ func (tier *Tier) mend(t *env.Task, p *partition.Partition, offsets meta.Range) 
 		t.Work(tier.env.Workers, func() { builder.Add(&tier.encoder, run, object.Dictionary{}, nil) })
 		from = run.To()
 	}
-	var made object.Object
-	id := tier.newID()
-	t.Work(tier.env.Workers, func() { made = builder.Finish(id) })
-	err := tier.put(t, meta.ObjectName{Chain: p.Key.Topic, ID: id}, made.Data)
+	made := tier.finish(t, builder)
+	err := tier.put(t, meta.ObjectName{Chain: p.Key.Topic, ID: made.Entry.ID}, made.Data)
 	if err == nil {
 		err = tier.propose(t, meta.Command{Patch: &meta.Split{Topic: p.Key.Topic, Entry: made.Entry}})
 	}

@@ -169,7 +169,7 @@ func (j *janitor) download(t *env.Task, entry meta.Entry) (blocks []stored, err 
 // rewrite joins the blocks of one topic that follow each other. After an error it names the
 // object that could not be read.
 func (j *janitor) rewrite(t *env.Task, builder *object.Builder, blocks []stored) (failed meta.ObjectID, err error) {
-	dictionary, limit := j.current(t, blocks[0].Key.Topic), min(block.PlainBytesMax, j.objectBytes/4)
+	dictionary, limit := j.currentDictionary(t, blocks[0].Key.Topic), min(block.PlainBytesMax, j.objectBytes/4)
 	for len(blocks) > 0 && err == nil {
 		// A worker is given about a block's worth at a time, so that it is never away for long.
 		t.Work(j.env.Workers, func() {
@@ -196,10 +196,8 @@ func (j *janitor) rewrite(t *env.Task, builder *object.Builder, blocks []stored)
 }
 
 func (j *janitor) store(t *env.Task, builder *object.Builder, chain meta.TopicID, template meta.Entry) (meta.Entry, error) {
-	var made object.Object
-	id := j.newID()
-	t.Work(j.env.Workers, func() { made = builder.Finish(id) })
+	made := j.finish(t, builder)
 	made.Entry.Born, made.Entry.Merges = template.Born, template.Merges
-	j.reader.Remember(chain, id, made.Index)
-	return made.Entry, j.put(t, meta.ObjectName{Chain: chain, ID: id}, made.Data)
+	j.reader.Remember(chain, made.Entry.ID, made.Index)
+	return made.Entry, j.put(t, meta.ObjectName{Chain: chain, ID: made.Entry.ID}, made.Data)
 }

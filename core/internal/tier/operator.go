@@ -9,6 +9,7 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/partition"
 	"github.com/sluice/sluice/internal/bucket"
+	"github.com/sluice/sluice/internal/measure"
 	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/wait"
 )
@@ -83,6 +84,15 @@ func (tier *Tier) Usages(t *env.Task) []*Usage {
 		}
 	}
 	return usages
+}
+
+// Measure describes the uploads without reading anything.
+func (tier *Tier) Measure() measure.Tier {
+	m := measure.Tier{Fenced: tier.err != nil, Interval: tier.Interval, Backlog: tier.partitions.Backlog(), Requests: tier.Bucket.Requests()}
+	if err := tier.Err(); err != nil {
+		m.Problem = err.Error()
+	}
+	return m
 }
 
 // Err is why nothing is being uploaded, or nil.

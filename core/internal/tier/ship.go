@@ -65,9 +65,7 @@ func (tier *Tier) pack(t *env.Task, cursors []*cursor) bool {
 		return false
 	}
 	slices.SortFunc(extents, func(a, b meta.Extent) int { return a.Key.Compare(b.Key) })
-	var made object.Object
-	id := tier.newID()
-	t.Work(tier.env.Workers, func() { made = builder.Finish(id) })
+	made := tier.finish(t, builder)
 	tier.shipped++
 	turn := tier.shipped
 	tier.env.Tasks.Go(func(t *env.Task) { tier.ship(t, made, extents, turn, buffer) })
@@ -118,6 +116,13 @@ func (tier *Tier) encode(t *env.Task, builder *object.Builder, run *object.Run) 
 	}
 }
 
+// finish names an object and ends it with its index.
+func (tier *Tier) finish(t *env.Task, builder *object.Builder) (made object.Object) {
+	id := tier.newID()
+	t.Work(tier.env.Workers, func() { made = builder.Finish(id) })
+	return made
+}
+
 // uploadOf puts a small object among the shared ones even if it has one topic, so that it is merged.
 func (tier *Tier) uploadOf(made object.Object) meta.Upload {
 	upload := meta.Upload{Chain: made.Topic(), Entry: made.Entry, Dictionaries: made.Dictionaries()}
@@ -130,6 +135,7 @@ func (tier *Tier) uploadOf(made object.Object) meta.Upload {
 	return upload
 }
 
+// ship uploads an object, and commits it once all before it have had their turn.
 func (tier *Tier) ship(t *env.Task, made object.Object, extents meta.Extents, turn int, buffer []byte) {
 	upload := tier.uploadOf(made)
 	upload.Extents = extents
