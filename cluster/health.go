@@ -1,26 +1,11 @@
 package cluster
 
 import (
-	"time"
-
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/health"
 	"github.com/sluice/sluice/internal/measure"
 	"github.com/sluice/sluice/internal/meta"
-	"github.com/sluice/sluice/internal/wait"
 )
-
-// canvassPatience is short, since a status is wanted most when some nodes are silent.
-const canvassPatience = 2 * time.Second
-
-// canvass puts a question to some nodes side by side, and shows heard each answer as it comes.
-func canvass[In, Out any](t *env.Task, n *Node, q question[In, Out], nodes []meta.NodeID, in In, heard func(meta.NodeID, Out)) {
-	wait.Each(t, n.env.Tasks, nodes, func(t *env.Task, _ int, node meta.NodeID) {
-		if out, err := q.ask(t, n, node, in); err == nil {
-			heard(node, out)
-		}
-	})
-}
 
 var conditionQuestion = newQuestion("condition", canvassPatience, func(n *Node, t *env.Task, _ struct{}) (measure.Condition, error) {
 	return n.condition(t), nil

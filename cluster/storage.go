@@ -5,16 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/admin"
-	"github.com/sluice/sluice/internal/wait"
 )
-
-// errandMax is how long a broker that shows signs of life may take to read a whole disk, or the tier.
-const errandMax = 24 * time.Hour
 
 var directoryQuestion = newQuestion("directories", callMax/2, func(n *Node, _ *env.Task, _ struct{}) ([]admin.Directory, error) {
 	return admin.DirectoriesOf(n.config.Node, n.Status()), nil
@@ -38,36 +33,6 @@ var tierQuestion = newQuestion("tier", callMax, func(n *Node, t *env.Task, _ str
 var verifyQuestion = newQuestion("verify", errandMax, func(n *Node, t *env.Task, _ struct{}) (core.Verification, error) {
 	return env.Await(t, n.VerifyTier)
 })
-
-// errand asks one node, or with zero this one.
-func errand[In, Out any](n *Node, q question[In, Out], node core.NodeID, in In, done func(Out, error)) {
-	n.env.Tasks.Go(func(t *env.Task) {
-		if node != 0 && n.agent.State().Broker(node) == nil {
-			done(*new(Out), fmt.Errorf("%w: %d", ErrUnknownNode, node))
-			return
-		}
-		done(q.ask(t, n, cmp.Or(node, n.config.Node), in))
-	})
-}
-
-// answered is one node's answer, or why it gave none.
-type answered[Out any] struct {
-	node core.NodeID
-	out  Out
-	err  error
-}
-
-// askBrokers asks, side by side, each broker that is running or should be.
-func (q question[In, Out]) askBrokers(t *env.Task, n *Node, in In) (answers []answered[Out]) {
-	state := n.agent.State()
-	for _, node := range state.Brokers {
-		if node.Serves(BrokerRole) || state.PartitionsOn(node.ID) > 0 {
-			answers = append(answers, answered[Out]{node: node.ID})
-		}
-	}
-	wait.Each(t, n.env.Tasks, answers, func(t *env.Task, i int, a answered[Out]) { answers[i].out, answers[i].err = q.ask(t, n, a.node, in) })
-	return answers
-}
 
 // Directories describes those of a broker, or with zero of this node.
 func (n *Node) Directories(node core.NodeID, done func([]admin.Directory, error)) {

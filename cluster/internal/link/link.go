@@ -147,6 +147,12 @@ func (l *Link) attach(p *Path, conn env.Conn) {
 // Closed reports whether nothing more can be sent. The path may be nil.
 func (p *Path) Closed() bool { return p == nil || p.closed }
 
+// Crowded reports whether what can wait should, so that the path has room for raft and heartbeats.
+// The path may be nil.
+func (p *Path) Crowded() bool {
+	return p.Closed() || len(p.queue) >= queuedMax/4 || p.unsent > unsentBytesMax/8
+}
+
 // IsSelf reports whether the path stays within the node.
 func (p *Path) IsSelf() bool { return p == p.link.self }
 

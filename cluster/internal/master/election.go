@@ -25,8 +25,7 @@ const (
 	snapshotPause  = 2 * time.Second
 )
 
-// ErrNotLeader is the answer to what only the active master can do.
-var ErrNotLeader = errors.New("this master is not the active one")
+var errNotLeader = errors.New("this master is not the active one")
 
 var markCampaign = cover.New("master: stands for election among others")
 
@@ -107,7 +106,7 @@ func (m *Master) tick() {
 // Transfer begins to hand the lead to a node, or with zero to whichever is furthest along.
 func (m *Master) Transfer(to meta.NodeID) error {
 	if m.leader == nil {
-		return ErrNotLeader
+		return errNotLeader
 	}
 	var best meta.Home
 	var furthest uint64

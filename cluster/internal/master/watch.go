@@ -7,8 +7,6 @@ import (
 	"strconv"
 	"time"
 
-	"go.etcd.io/raft/v3/raftpb"
-
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
@@ -23,8 +21,8 @@ const (
 	stallMax = Lease / 2
 	// Load is recorded only when it has changed by much, and at most each loadPeriod.
 	loadPeriod, loadStepMin = 10 * time.Second, units.MiB
-	// FenceShare is the share of the brokers whose failing directories are fenced, unless it is set.
-	FenceShare = 0.34
+	// defaultFenceShare is the share of the brokers whose failing directories are fenced, unless it is set.
+	defaultFenceShare = 0.34
 )
 
 var (
@@ -32,7 +30,6 @@ var (
 	markRevived  = cover.New("master: a broker that was offline is heard again")
 	markFailover = cover.New("master: partitions reopen elsewhere")
 	markFence    = cover.New("master: a failing directory is fenced")
-	markReplaced = cover.New("master: a member is removed")
 )
 
 // watch is the part of a leader that draws conclusions from what it hears, and does not.
@@ -127,7 +124,7 @@ func (l *leader) weigh(now env.Instant) {
 	}
 	share, err := strconv.ParseFloat(l.state.Settings[meta.FenceShareSetting], 64)
 	if err != nil {
-		share = FenceShare
+		share = defaultFenceShare
 	}
 	brokers := l.state.Serving(meta.BrokerRole)
 	allowed, loadDue := int(share*float64(len(brokers))), now >= l.loadAt
@@ -157,61 +154,4 @@ func (l *leader) weigh(now env.Instant) {
 	if len(changes) > 0 {
 		l.Propose(meta.Command{Health: changes})
 	}
-}
-
-func (l *leader) answers(home meta.Home) bool {
-	at, heard := l.peers[home]
-	return home == l.home || heard && l.env.Clock.Now().Sub(at) < forgetAfter
-}
-
-// adjustMembers takes one step towards the masters that the state names. A new one first follows
-// without a vote, and no step is taken that would leave the running ones without a majority.
-func (l *leader) adjustMembers() {
-	voters, learners := l.members.GetVoters(), l.members.GetLearners()
-	var homes []meta.Home
-	running := 0
-	for _, id := range voters {
-		if homes = append(homes, meta.Home(id)); l.answers(meta.Home(id)) {
-			running++
-		}
-	}
-	if slices.ContainsFunc(l.state.Brokers, func(node *meta.Broker) bool { return node.Voter != slices.Contains(homes, node.Home) }) {
-		l.Propose(meta.Command{Voters: homes})
-	}
-	for _, id := range slices.Concat(learners, voters) {
-		home := meta.Home(id)
-		node, left := l.state.Broker(home.Node()), running
-		if l.answers(home) {
-			left--
-		}
-		switch {
-		case node == nil || node.Home == home && node.WantsVote():
-		case home == l.home:
-			_ = l.Transfer(0) // The next leader removes this one, once there can be another.
-		case slices.Contains(learners, id) || 2*left > len(voters)-1:
-			markReplaced.Hit()
-			l.changeMember(raftpb.ConfChangeRemoveNode, id)
-			return
-		}
-	}
-	for _, node := range l.state.Brokers {
-		switch id := uint64(node.Home); {
-		case !node.WantsVote() || !node.Alive() || slices.Contains(voters, id):
-		case !slices.Contains(learners, id):
-			l.changeMember(raftpb.ConfChangeAddLearnerNode, id)
-			return
-		case l.answers(node.Home) && l.raft.Status().Progress[id].Match+caughtUp >= l.Applied() && l.raft.Status().Progress[id].Match > 0:
-			l.changeMember(raftpb.ConfChangeAddNode, id)
-			return
-		}
-	}
-}
-
-// caughtUp is how many entries a new master may lack when it is given its vote.
-const caughtUp = 64
-
-func (l *leader) changeMember(kind raftpb.ConfChangeType, id uint64) {
-	l.env.Log.Info("changing the masters", "node", meta.Home(id).Node(), "change", kind.String())
-	_ = l.raft.ProposeConfChange(&raftpb.ConfChange{Type: &kind, NodeId: &id}) // The next look tries again.
-	l.watchAt = l.env.Clock.Now().Add(2 * tickPeriod)
 }

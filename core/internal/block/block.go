@@ -104,6 +104,12 @@ func unseal(data []byte) (form, []byte, error) {
 	return form(data[1]), data[prefixBytes:end], nil
 }
 
+// Verify checks a block's checksum and version, which needs no dictionary.
+func Verify(block []byte) error {
+	_, _, err := unseal(block)
+	return err
+}
+
 func damaged(why string) error { return fmt.Errorf("%w: %s", ErrDamaged, why) }
 
 // emptied readies a buffer for its next use, and lets go of one that an outsize batch grew.

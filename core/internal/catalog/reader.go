@@ -123,14 +123,14 @@ func (r *Reader) Load(t *env.Task, at Location) (batches []batch.Batch, err erro
 		return nil, err
 	}
 	err = r.fetch(t, at.Object, env.Range{Offset: at.At, Bytes: at.Size}, at.edition, func(data []byte) (err error) {
-		batches, err = r.Decode(t, at.Row, data, dictionary)
+		batches, err = r.decode(t, at.Row, data, dictionary)
 		return err
 	})
 	return batches, err
 }
 
-// Decode fails with block.ErrDamaged unless data is the block that row describes.
-func (r *Reader) Decode(t *env.Task, row object.Row, data []byte, dictionary *block.Dictionary) (batches []batch.Batch, err error) {
+// decode fails with block.ErrDamaged unless data is the block that row describes.
+func (r *Reader) decode(t *env.Task, row object.Row, data []byte, dictionary *block.Dictionary) (batches []batch.Batch, err error) {
 	for r.decoding >= max(1, r.Workers) {
 		r.decoded.Wait(t)
 	}

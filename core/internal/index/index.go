@@ -11,6 +11,7 @@ package index
 
 import (
 	"math"
+	"sort"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/batch"
@@ -125,6 +126,17 @@ func (x *Index) Recent(key meta.Key, offset meta.Offset) []Entry {
 		return entries
 	}
 	return nil
+}
+
+// FirstFrom is the offset of a partition's first batch that lies at or beyond a position, if that
+// is in the active segment. Otherwise it gives fallback.
+func (x *Index) FirstFrom(key meta.Key, position frame.Position, fallback meta.Offset) meta.Offset {
+	entries := x.active.from(key, From(0))
+	at := sort.Search(len(entries), func(i int) bool { return entries[i].Position >= position })
+	if at == len(entries) || position.Segment() != x.store.Active() {
+		return fallback
+	}
+	return entries[at].Base
 }
 
 // Close gives back the index's memory.

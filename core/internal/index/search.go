@@ -2,7 +2,6 @@ package index
 
 import (
 	"errors"
-	"slices"
 	"sort"
 
 	"github.com/sluice/sluice/core/env"
@@ -156,41 +155,4 @@ func (x *Index) Began(t *env.Task, before frame.Segment) meta.Timestamp {
 		return 0
 	}
 	return x.view(t, earlier[len(earlier)-1]).began
-}
-
-// Reclaim frees each segment in which no partition needs a batch. Needs reports whether a
-// partition keeps any offset below end, and never changes its mind once it has said no.
-func (x *Index) Reclaim(t *env.Task, needs func(key meta.Key, end meta.Offset) bool) (err error) {
-	for after := frame.Segment(0); !x.closed; {
-		candidates := x.between(after, x.store.Checkpointed())
-		if len(candidates) == 0 {
-			break
-		}
-		s := candidates[0]
-		after = s.id
-		if s.pinEnd > 0 && needs(s.pin, s.pinEnd) {
-			continue
-		}
-		v := x.view(t, s)
-		if !v.repin(needs) && v.err == nil && !x.closed {
-			x.sealed = slices.DeleteFunc(x.sealed, func(other *segment) bool { return other == s })
-			s.invalidate()
-			s.table = nil
-			v.err = x.store.Free(t, s.id)
-		}
-		err = errors.Join(err, v.err)
-	}
-	return err
-}
-
-// repin finds the next partition that needs the segment. Those before the last pin never will.
-func (v *view) repin(needs func(meta.Key, meta.Offset) bool) bool {
-	s := v.segment
-	for i := v.search(s.pin); i < v.rows && v.err == nil; i++ {
-		if r := v.row(i); r.count > 0 && needs(r.Key, r.End) {
-			s.pin, s.pinEnd = r.Key, r.End
-			return true
-		}
-	}
-	return false
 }

@@ -190,9 +190,6 @@ func (x *Index) Save() {
 	})
 }
 
-// Saving reports whether a file is being written.
-func (x *Index) Saving() bool { return x.saving }
-
 func (x *Index) save(t *env.Task, s *segment) {
 	table, where := s.table, x.place(s)
 	var file []byte

@@ -14,7 +14,6 @@ import (
 var (
 	markTornTail        = cover.New("store: recovery cuts a torn tail")
 	markOlderCheckpoint = cover.New("store: recovery goes back to an older checkpoint")
-	markTornCheckpoint  = cover.New("store: recovery erases a torn checkpoint")
 	markMissingEnd      = cover.New("store: recovery finds the end of the log missing")
 )
 
@@ -52,7 +51,7 @@ func (s *Store) recover(t *env.Task) (found Found, err error) {
 	if err := s.syncFile(t, s.config.Name+identitySuffix); err != nil && !errors.Is(err, env.ErrNotFound) {
 		return Found{}, err
 	}
-	if err := s.survey(t); err != nil {
+	if err := s.listFiles(t); err != nil {
 		return Found{}, err
 	}
 	if s.identityMissing, err = s.identify(t); err != nil {
@@ -62,7 +61,7 @@ func (s *Store) recover(t *env.Task) (found Found, err error) {
 	if err != nil {
 		return Found{}, err
 	}
-	found = s.decide(seen, first)
+	found = s.findEnd(seen, first)
 	if found.Blank {
 		return found, nil
 	}
@@ -70,7 +69,7 @@ func (s *Store) recover(t *env.Task) (found Found, err error) {
 	return found, err
 }
 
-func (s *Store) survey(t *env.Task) error {
+func (s *Store) listFiles(t *env.Task) error {
 	listing, err := list(t, s.config.Disk)
 	for _, file := range listing {
 		name, id, suffix, ok := parseName(file.Name)
@@ -129,8 +128,8 @@ func (s *Store) syncFile(t *env.Task, name string) error {
 	return nil
 }
 
-// decide finds the end of the log, and sets the store up to go on from there.
-func (s *Store) decide(seen scan, first frame.Segment) (found Found) {
+// findEnd finds the end of the log, and sets the store up to go on from there.
+func (s *Store) findEnd(seen scan, first frame.Segment) (found Found) {
 	for _, f := range seen.frames {
 		s.writerID = max(s.writerID, f.Writer)
 	}
@@ -230,88 +229,10 @@ func (s *Store) resumeAt(end frame.Position) {
 		if beyond == end.Segment()+1 {
 			s.spareExists = true
 		} else {
-			s.stranded = append(s.stranded, beyond)
+			s.beyondEnd = append(s.beyondEnd, beyond)
 		}
 	}
 	if at := s.place(end.Segment()); at >= 0 {
 		s.capacity = env.RoundDown(s.list[at].bytes)
 	}
-}
-
-// Start begins writing. When it returns, the end that recovery chose is durable.
-func (s *Store) Start(t *env.Task, owner Owner) error {
-	s.owner = owner
-	s.arrived.Since = s.env.Clock.Now()
-	if err := s.start(t); err != nil {
-		return fmt.Errorf("start %s: %w", s, err)
-	}
-	return nil
-}
-
-func (s *Store) start(t *env.Task) error {
-	blank := s.file == nil
-	if s.identityMissing {
-		// A store with segments can do without the file, which a full disk would refuse.
-		if err := s.writeIdentity(t); err != nil && blank {
-			return err
-		}
-	}
-	if err := s.removeStrayIndexes(t); err != nil {
-		return err
-	}
-	if err := s.recycleStranded(t); err != nil {
-		return err
-	}
-	if blank {
-		return s.RollNow(t)
-	}
-	if s.tornCheckpoint {
-		if err := s.eraseCheckpoint(t, s.Active()+1); err != nil {
-			return err
-		}
-	}
-	// This frame overwrites the first of any that were cut off, and disowns the others.
-	s.witness()
-	err := s.Drain(t)
-	s.afterCheckpoint()
-	return err
-}
-
-// eraseCheckpoint wipes the header of one that was cut off. The next attempt at that place is
-// mostly the same bytes, so if it too were torn it could make this one whole. Recovery would
-// then begin there, and never see what had been written in between.
-func (s *Store) eraseCheckpoint(t *env.Task, id frame.Segment) error {
-	markTornCheckpoint.Hit()
-	file, err := open(t, s.config.Disk, s.fileName(id, logSuffix))
-	if err != nil {
-		return err
-	}
-	return overwrite(t, file, env.NewBuffer(env.BlockBytes))
-}
-
-// recycleStranded renames the files beyond a lost end. The log will reach their numbers again,
-// and until then they would report the same loss at every start.
-func (s *Store) recycleStranded(t *env.Task) error {
-	for _, id := range s.stranded {
-		log, free := s.fileName(id, logSuffix), s.fileName(id, freeSuffix)
-		if err := rename(t, s.config.Disk, log, free); err != nil {
-			return err
-		}
-		s.files.forget(log)
-		s.recycled = slices.Insert(s.recycled, 0, free)
-	}
-	s.stranded = nil
-	return nil
-}
-
-func (s *Store) removeStrayIndexes(t *env.Task) error {
-	for _, id := range s.indexed {
-		if id >= s.Active() || s.place(id) < 0 {
-			if err := remove(t, s.config.Disk, s.IndexName(id)); err != nil {
-				return err
-			}
-		}
-	}
-	s.indexed = nil
-	return nil
 }

@@ -52,7 +52,7 @@ type segments struct {
 	chores int
 
 	// What Open found and Start has to put right.
-	indexed, stranded               []frame.Segment
+	indexed, beyondEnd              []frame.Segment
 	identityMissing, tornCheckpoint bool
 }
 
