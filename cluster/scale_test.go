@@ -114,3 +114,18 @@ func liveBytes() int64 {
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }
+
+func TestMergingKeepsUpWithManyBrokers(t *testing.T) {
+	const count = 33
+	s, master, b := newBrokers(t, count)
+	b[0].create("orders", count)
+	for range 15 {
+		for index := range int32(count) {
+			master.owner(place{"orders", index}).post(place{"orders", index}, nil, "record")
+		}
+		s.pass(time.Second)
+	}
+	require.Less(t, master.CatalogEntries(), 4*count)
+	require.NotZero(t, s.bucket.Stats().Deletes)
+	require.Len(t, master.owner(orders).readAll(orders), 15)
+}
