@@ -187,6 +187,45 @@ func TestADamagedSharedObjectIsNotTakenForAnExpiredOne(t *testing.T) {
 	s.serves(orders, values)
 }
 
+func TestADamagedObjectGoesOnceAllThatItCanHoldHasExpired(t *testing.T) {
+	for _, damage := range tierDamages {
+		s, _, keys := spoilable(t, tiered)
+		id := s.describe(orders.topic).TopicID
+		damage.strike(s, keys)
+		s.restart()
+		s.trim(orders, 19)
+		s.pass(5 * tierInterval)
+		if damage.name != "block" { // A sound index says what its object holds.
+			require.Len(t, s.catalog().Chain(id).Entries, 2, damage.name)
+		}
+
+		kept := s.objectEach(orders, 3)
+		s.trim(orders, 20)
+		s.pass(800 * tierInterval)
+		require.Len(t, s.catalog().Chain(id).Entries, 3, damage.name)
+		require.Len(t, s.keysOf(id), 3+len(s.catalog().Chain(id).Dictionaries), damage.name)
+		s.loseTheArray()
+		s.serves(orders, kept)
+	}
+}
+
+func TestADamagedSharedObjectStaysWhileAnyTopicMayNeedIt(t *testing.T) {
+	s, audit := newStory(t, withRemoteTier), place{"audit", 0}
+	s.create(orders.topic, 1)
+	s.create(audit.topic, 1)
+	s.produce(audit, acksAll, "kept for longer")
+	s.objectEach(orders, 1)
+	key := keyOf(meta.Shared, s.catalog().Chain(meta.Shared).Entries[0].ID)
+	s.spoil(key, inIndex)
+	s.restart()
+	s.trim(orders, 1)
+	s.pass(20 * tierInterval)
+	require.Contains(t, s.keysOf(meta.Shared), key)
+	s.trim(audit, 1)
+	s.pass(20 * tierInterval)
+	require.NotContains(t, s.keysOf(meta.Shared), key)
+}
+
 func TestALaggingReaderIsServedFromTheDiskWhileTheTierIsNotMounted(t *testing.T) {
 	for _, indexes := range []func(*story){(*story).restart, func(*story) {}} {
 		s, values, _ := spoilable(t)

@@ -55,6 +55,9 @@ func (j *janitor) expire(t *env.Task, chain meta.TopicID) error {
 			}
 			bytes, all := j.deadBytes(index, entry.Height)
 			switch damaged := len(index.Rows) == 0 && !j.Master.State().Deleted(chain); {
+			case damaged && j.isOutlived(chain, entry.ID):
+				dead = append(dead, entry.ID) // What a page listed is left to the sweep.
+				continue
 			case damaged || entry.Height == 0 && !all && (chain != meta.Shared || j.isSmall(entry) || 2*bytes < entry.Bytes):
 			case entry.Height == 0 && all:
 				markDropped.Hit()
@@ -93,7 +96,7 @@ func (j *janitor) deadPatches(t *env.Task, chain meta.TopicID) (dead []meta.Obje
 		if err != nil {
 			return nil, err
 		}
-		if _, all := j.deadBytes(index, 0); all && (len(index.Rows) > 0 || j.Master.State().Deleted(chain)) {
+		if _, all := j.deadBytes(index, 0); all && (len(index.Rows) > 0 || j.Master.State().Deleted(chain) || j.isOutlived(chain, patch.ID)) {
 			dead = append(dead, patch.ID)
 		}
 	}

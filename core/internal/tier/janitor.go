@@ -31,13 +31,15 @@ type janitor struct {
 	judged map[meta.ObjectID]expiry
 	// unmergeable has the small objects that a merge could not read. They stay as they are.
 	unmergeable map[meta.ObjectID]bool
-	splitAt     env.Instant
-	encoder     block.Encoder
-	decoder     block.Decoder
+	// horizons has one for each chain in which an index has been found damaged.
+	horizons map[meta.TopicID]*horizon
+	splitAt  env.Instant
+	encoder  block.Encoder
+	decoder  block.Decoder
 }
 
 func (j *janitor) run(t *env.Task) {
-	j.judged, j.unmergeable = map[meta.ObjectID]expiry{}, map[meta.ObjectID]bool{}
+	j.judged, j.unmergeable, j.horizons = map[meta.ObjectID]expiry{}, map[meta.ObjectID]bool{}, map[meta.TopicID]*horizon{}
 	for pass := 1; j.err == nil; pass++ {
 		t.Sleep(j.env.Clock, j.Interval)
 		var err error
