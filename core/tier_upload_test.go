@@ -268,3 +268,37 @@ func TestAGapInTheLedgerIsAGapInTheTier(t *testing.T) {
 	require.Equal(t, resume, s.records(s.fetchPatiently(orders, resume-1))[0].Offset)
 	require.Len(t, s.node.Losses(), 2, "the crash and the restore")
 }
+
+func TestANodeThatCannotRecordChangesLeavesNoTrailOfOrphans(t *testing.T) {
+	s := newStory(t, withRemoteTier)
+	s.create(orders.topic, 1)
+	values := s.objectEach(orders, 1)
+	s.disk.Inject(world.FailedWrite, world.Target{File: "raft-*"})
+	values = append(values, s.fill(orders, 1)...)
+	s.pass(5 * time.Minute)
+	require.Len(t, s.keysOf(meta.Shared), 2, "the second is the one whose commit failed")
+	require.ErrorIs(t, s.begin(s.node.FlushTier)(), meta.ErrUnavailable)
+
+	values = append(values, s.fill(orders, 1)...)
+	s.restart()
+	s.flushTier()
+	s.loseTheArray()
+	s.serves(orders, values)
+}
+
+func TestAFlushEndsWhenTheMetadataCanNoLongerReachTheBucket(t *testing.T) {
+	for _, begunBefore := range []bool{false, true} {
+		s := newStory(t, withRemoteTier)
+		s.flushTier()
+		s.outage()
+		s.create(orders.topic, 1)
+		flush := func() error { return s.begin(s.node.FlushTier)() }
+		if begunBefore {
+			flush = s.begin(s.node.FlushTier)
+		}
+		s.disk.Inject(world.FailedWrite, world.Target{File: "raft-*"})
+		require.NotZero(t, ask[*kmsg.CreateTopicsResponse](s.client, createRequest("other", 1)).Topics[0].ErrorCode)
+		require.ErrorIs(t, flush(), meta.ErrUnavailable)
+		s.produce(orders, acksAll, "writes go on")
+	}
+}

@@ -150,6 +150,10 @@ func (a *Agent) Secure(done func(error)) {
 		a.env.Clock.After(0, func() { done(a.fence) })
 		return
 	}
+	if a.err != nil {
+		a.env.Clock.After(0, func() { done(unavailable(a.err)) })
+		return
+	}
 	a.securing = append(a.securing, securing{a.applied, done})
 	a.flushSoon()
 }

@@ -149,5 +149,9 @@ func (a *Agent) fail(cause error) {
 	for len(a.queue) > 0 {
 		a.settle(meta.Result{}, unavailable(cause))
 	}
+	for _, waiting := range a.securing {
+		a.env.Clock.After(0, func() { waiting.done(unavailable(cause)) })
+	}
+	a.securing = nil
 	a.changed.Ring(a.env.Clock)
 }

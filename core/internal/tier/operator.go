@@ -88,7 +88,7 @@ func (tier *Tier) Usages(t *env.Task) []*Usage {
 
 // Measure describes the uploads without reading anything.
 func (tier *Tier) Measure() measure.Tier {
-	m := measure.Tier{Fenced: tier.err != nil, Interval: tier.Interval, Backlog: tier.partitions.Backlog(), Requests: tier.Bucket.Requests()}
+	m := measure.Tier{Fenced: tier.fenced, Interval: tier.Interval, Backlog: tier.partitions.Backlog(), Requests: tier.Bucket.Requests()}
 	if err := tier.Err(); err != nil {
 		m.Problem = err.Error()
 	}

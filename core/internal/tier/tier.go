@@ -45,8 +45,9 @@ type Tier struct {
 	reader      *catalog.Reader
 	partitions  *partition.Set
 	objectBytes int64
-	// err is why the work has ended.
-	err error
+	// err is why the work has ended. Fenced means that it also ends the partitions' writes.
+	err    error
+	fenced bool
 	// verified means that the bucket has been found to be this cluster's.
 	verified bool
 
@@ -91,7 +92,7 @@ func (tier *Tier) Start(partitions *partition.Set, coordinator *group.Coordinato
 	coordinator.UseTier(tier)
 	tier.env.Tasks.Go(tier.takeGroups)
 	tier.env.Tasks.Go(tier.giveGroups)
-	if tier.err != nil {
+	if tier.fenced {
 		partitions.Fence(tier.err)
 	}
 	tier.env.Tasks.Go(tier.dispatch)
@@ -142,7 +143,9 @@ func (tier *Tier) secure(t *env.Task) error {
 	if tier.err != nil {
 		return tier.err
 	}
-	if err := t.Do(tier.Vault.Secure); err != nil {
+	if err := t.Do(tier.Vault.Secure); errors.Is(err, meta.ErrUnavailable) {
+		tier.end(err)
+	} else if err != nil {
 		tier.Fence(err)
 	}
 	tier.verified = tier.err == nil
@@ -151,7 +154,10 @@ func (tier *Tier) secure(t *env.Task) error {
 
 // Fence ends all uploads and writes, because the bucket is no longer this cluster's.
 func (tier *Tier) Fence(cause error) {
-	if tier.err == nil && tier.partitions != nil {
+	if tier.err != nil {
+		return
+	}
+	if tier.fenced = true; tier.partitions != nil {
 		tier.partitions.Fence(cause)
 	}
 	tier.end(cause)
@@ -168,10 +174,15 @@ func (tier *Tier) put(t *env.Task, name meta.ObjectName, data []byte) error {
 	return tier.err
 }
 
+// propose ends the work if the node can record nothing until it restarts. Every further try would
+// leave another orphan in the bucket, and no sweep can run.
 func (tier *Tier) propose(t *env.Task, command meta.Command) error {
 	if tier.err != nil {
 		return tier.err
 	}
 	_, err := meta.Propose(t, tier.Master, command)
+	if errors.Is(err, meta.ErrUnavailable) && !errors.Is(err, meta.ErrNoMaster) {
+		tier.end(err)
+	}
 	return err
 }
