@@ -97,6 +97,14 @@ func TestMistakenDirectoryIsRefusedAndLeftAlone(t *testing.T) {
 	}
 }
 
+func TestAddingADirectoryAgainLeavesItInUse(t *testing.T) {
+	s, b := twoDisks(t)
+	require.ErrorContains(t, s.begin(func(done func(error)) { s.node.AddDirectory(s.process.Disk(b), done) })(), "is a copy of")
+	s.produce(ordersOnB, acksAll, "still on b")
+	require.Equal(t, []string{"on b", "still on b"}, s.readAll(ordersOnB))
+	require.Len(t, s.node.Status().Directories, 2)
+}
+
 func TestOldMetadataBesideNewerDataIsRefused(t *testing.T) {
 	s, _ := twoDisks(t)
 	s.stop()

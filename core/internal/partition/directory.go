@@ -44,11 +44,16 @@ type directory struct {
 
 // Mount recovers a data directory and opens its partitions. After an error the directory stays
 // known, so that it can be released.
-func (s *Set) Mount(t *env.Task, disk env.Disk) (err error) {
-	d := &directory{set: s, disk: disk}
+func (s *Set) Mount(t *env.Task, disk env.Disk) error {
+	_, err := s.mount(t, disk)
+	return err
+}
+
+func (s *Set) mount(t *env.Task, disk env.Disk) (d *directory, err error) {
+	d = &directory{set: s, disk: disk}
 	s.directories = append(s.directories, d)
 	d.exclusively(t, func() { err = d.mount(t) })
-	return err
+	return d, err
 }
 
 // Release lifts the fences of a directory by closing its stores and recovering them, exactly as
@@ -81,9 +86,8 @@ func (s *Set) Add(t *env.Task, disk env.Disk) error {
 	if s.closed {
 		return source.ErrClosed
 	}
-	err := s.Mount(t, disk)
+	d, err := s.mount(t, disk)
 	if err != nil {
-		d, _ := s.directoryNamed(disk.Name())
 		d.exclusively(t, func() { d.unmount(t) })
 		s.directories = slices.DeleteFunc(slices.Clone(s.directories), func(other *directory) bool { return other == d })
 	}
