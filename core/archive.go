@@ -61,6 +61,9 @@ func ReadBucket(t *env.Task, e env.Env, b *bucket.Bucket, load func() (*meta.Sta
 	if topic == nil {
 		return fmt.Errorf("%s has no topic %q", b.Name(), selection.Topic)
 	}
+	if topic.IsView() {
+		return fmt.Errorf("%q is a view, which stores nothing: read its topic, %q", selection.Topic, a.state.Topic(topic.Base).Name)
+	}
 	partitions := selection.Partitions
 	for index := 0; len(selection.Partitions) == 0 && index < len(topic.Partitions); index++ {
 		partitions = append(partitions, int32(index))

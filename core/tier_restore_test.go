@@ -200,6 +200,7 @@ func (s *story) readTier(selection core.Selection, each func()) (offsets []int64
 func TestTheBucketAloneGivesTheRecordsOfATimeRange(t *testing.T) {
 	s := newStory(t, withRemoteTier)
 	s.create(orders.topic, 2, "retention.ms=-1")
+	s.createView(ads.topic, byKey)
 	for _, millis := range [][]int64{{10, 20}, {30, 40}, {90}, {50, 35}, {15}} {
 		s.offer(orders, acksAll, timed(millis...)).acked()
 		s.flushTier()
@@ -219,6 +220,7 @@ func TestTheBucketAloneGivesTheRecordsOfATimeRange(t *testing.T) {
 		{core.Selection{Topic: orders.topic, Partitions: []int32{1}}, nil, ""},
 		{core.Selection{Topic: orders.topic, Partitions: []int32{0, 2}}, nil, "has no partition 2"},
 		{core.Selection{Topic: "other"}, nil, `has no topic "other"`},
+		{core.Selection{Topic: ads.topic}, nil, `is a view, which stores nothing: read its topic, "orders"`},
 	} {
 		offsets, err := s.readTier(asked.selection, func() {})
 		require.Equal(t, asked.want, offsets)
