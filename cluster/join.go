@@ -66,7 +66,7 @@ func (n *Node) findCluster(t *env.Task, tier *core.Tier) error {
 	switch {
 	case len(c.Masters) == 0 && !known:
 		return m.Found(t)
-	case c.isAlone() && !m.IsMember():
+	case c.isAlone() && !m.IsAlone():
 		return errAmongOthers
 	case m.IsAlone():
 		return nil

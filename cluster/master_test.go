@@ -239,6 +239,13 @@ func TestASingleNodeGrowsIntoAClusterWithItsData(t *testing.T) {
 	require.ErrorContains(t, first.refusedStart(), "part of a cluster")
 }
 
+func TestAMasterStartedWithNoneOfItsClustersFlagsIsToldToGiveThem(t *testing.T) {
+	n := newStory(t, 3).nodes[2]
+	n.stop()
+	n.config.Masters, n.config.ClusterListen, n.bucket = nil, "", nil
+	require.ErrorContains(t, n.refusedStart(), "part of a cluster")
+}
+
 func TestWithAllMastersDownGroupsAndWaitingTopicsGoOn(t *testing.T) {
 	s, master, b := newBrokers(t, 2)
 	eager := place{"eager", 0}
