@@ -84,3 +84,12 @@ func (j *janitor) rearrange(t *env.Task, r meta.Rearrange) error {
 	}
 	return j.propose(t, meta.Command{Rearrange: &r})
 }
+
+// forget drops the notes on an object that has left the catalog, which another broker's merge may have done.
+func (j *janitor) forget(name meta.ObjectName) {
+	delete(j.judged, name.ID)
+	delete(j.unmergeable, name.ID)
+	if j.Master.State().Deleted(name.Chain) {
+		delete(j.horizons, name.Chain)
+	}
+}

@@ -25,6 +25,9 @@ func (j *janitor) collect(t *env.Task) (err error) {
 	if len(garbage) == 0 {
 		return nil
 	}
+	for _, name := range garbage {
+		j.forget(name)
+	}
 	if err := j.secure(t); err != nil {
 		return err
 	}
