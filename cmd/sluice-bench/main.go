@@ -39,6 +39,7 @@ With --rate, latency counts from when each record was due, so a stall is not hid
   sluice-bench table --sluice ./sluice`,
 		Args: program.Arguments(),
 		RunE: func(command *cobra.Command, _ []string) (err error) {
+			broker.addresses = kafkaclient.Brokers(command.Flags())
 			if broker.credentials, err = login.Credentials(); err != nil {
 				return err
 			}
@@ -60,7 +61,7 @@ With --rate, latency counts from when each record was due, so a stall is not hid
 	load.addFlags(root)
 	root.PersistentFlags().BoolVar(&asJSON, "json", false, "print JSON")
 	flags := root.Flags()
-	flags.StringSliceVarP(&broker.addresses, "brokers", "b", []string{kafkaclient.DefaultBroker}, "`HOST:PORT` of one or more brokers")
+	kafkaclient.AddBrokers(flags)
 	flags.IntVar(&broker.process, "broker-pid", 0, "report the CPU and peak memory of process `PID` (Linux)")
 	flags.StringVar(&broker.directory, "evict", "", "drop the files under `DIR` from the page cache before reading the --backlog (Linux)")
 	flags.BoolVar(&broker.keep, "keep", false, "leave the topics and groups behind")

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -30,9 +31,10 @@ func promotedArchiveGoesOnWhereItsGroupWas(t *testing.T) {
 	require.Regexp(t, `retention.ms +-1 `, b.run("topic", "describe", "orders"))
 	c.start(c.plan(3, "archiver", "--tier-interval=200ms"))
 
+	promote := func() outcome { return execute(t, "", binary(t), "topic", "promote", "orders", "--admin", b.Admin) }
 	writing := startPacedLoad(source, "orders", pacePause)
 	writing.awaitMore(20)
-	refused := b.try("", "topic", "promote", "orders")
+	refused := promote()
 	require.Equal(t, program.Failed, refused.status)
 	require.Contains(t, refused.messages, "still being written")
 	require.Equal(t, program.Failed, b.try("early\n", "produce", "orders").status)
@@ -43,12 +45,15 @@ func promotedArchiveGoesOnWhereItsGroupWas(t *testing.T) {
 	require.NoError(t, transactional.BeginTransaction())
 	require.NoError(t, transactional.ProduceSync(patiently(t), &kgo.Record{Topic: "orders", Partition: 1, Value: []byte("last")}).FirstErr())
 	require.NoError(t, transactional.EndTransaction(context.Background(), kgo.TryCommit))
-	source.run("group", "reset", "audit", "--topic", "orders", "--to", "end")
+	operator := kadm.NewClient(source.client())
+	ends, err := operator.ListEndOffsets(patiently(t), "orders")
+	require.NoError(t, err)
+	require.NoError(t, operator.CommitAllOffsets(patiently(t), "audit", ends.Offsets()))
 
-	require.Regexp(t, `(?m)^billing +0 +123 +123$`, b.run("topic", "promote", "orders"))
+	require.Regexp(t, `(?m)^billing +0 +123 +123$`, promote().succeeded(t))
 	requireSameText(t, sorted(source.run("consume", "orders", "--json")), sorted(b.run("consume", "orders", "--json")))
 	b.try("new\n", "produce", "orders", "--partition", "1").succeeded(t)
-	require.Contains(t, b.try("", "topic", "promote", "orders").messages, "promoted before")
+	require.Contains(t, promote().messages, "promoted before")
 	require.Equal(t, "new\n", b.run("consume", "orders", "--group", "audit"))
 	rest := sorted(source.run("consume", "orders", "--group", "billing") + "new\n")
 	require.False(t, strings.Contains(rest, logLines(1)))

@@ -99,7 +99,7 @@ func TestGroupCommands(t *testing.T) {
 	b.Kill()
 	b.restart()
 	require.Equal(t, "d\n", b.run("consume", "logs", "--group", "indexer"))
-	b.run("group", "reset", "indexer", "--to", "1")
+	b.admin("group", "reset", "indexer", "--to", "1")
 	require.Equal(t, "b\nc\nd\n", b.run("consume", "logs", "--group", "indexer"))
 
 	b.run("group", "delete", "indexer")

@@ -23,6 +23,8 @@ var (
 	ErrImpossible = errors.New("not possible")
 	// ErrNotBegun passes, and means that nothing was done.
 	ErrNotBegun = errors.New("not possible just now")
+	// ErrBehind means that an archive has yet to get all of its source.
+	ErrBehind = errors.New("the archive is behind")
 	// ErrNoAnswer means that it may or may not have been done.
 	ErrNoAnswer = errors.New("no answer has come")
 )

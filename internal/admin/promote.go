@@ -167,7 +167,7 @@ func (s *Session) awaitArchive(t *env.Task, name string, q SourceQuestion, force
 			return places, goal, nil
 		}
 	}
-	return nil, nil, refuse(ErrNotBegun, "%s has yet to catch up with its source: ask again later", aTopic(name))
+	return nil, nil, refuse(ErrBehind, "%s has yet to catch up with its source: ask again later", aTopic(name))
 }
 
 // takeOver moves no offset back, and none beyond the archive's end, where it would skip a new record.

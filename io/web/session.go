@@ -32,6 +32,7 @@ func init() {
 	explain(admin.ErrActive, http.StatusConflict, "group_active")
 	explain(admin.ErrImpossible, http.StatusConflict, "not_possible")
 	explain(admin.ErrNotBegun, http.StatusServiceUnavailable, "unavailable")
+	explain(admin.ErrBehind, http.StatusServiceUnavailable, "archive_behind")
 	explain(admin.ErrNoAnswer, http.StatusGatewayTimeout, "outcome_unknown")
 }
 

@@ -16,9 +16,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// DefaultBroker is where "sluice serve" listens unless told otherwise.
-const DefaultBroker = "127.0.0.1:9092"
-
 // Dial returns a client once one of the brokers has answered.
 func Dial(ctx context.Context, brokers []string, timeout time.Duration, options ...kgo.Opt) (*kgo.Client, error) {
 	client, err := kgo.NewClient(append([]kgo.Opt{

@@ -2,34 +2,76 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/sluice/sluice/cmd/internal/kafkaclient"
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/internal/login"
 )
 
-const defaultAdmin = "127.0.0.1:9644"
+const (
+	defaultAdmin                   = "127.0.0.1:9644"
+	adminVariable, brokersVariable = "SLUICE_ADMIN", "SLUICE_BROKERS"
+)
 
 // adminPort is the flags of the commands that use the broker's JSON API.
 type adminPort struct {
-	common
-	address string
+	*common
+	address *pflag.Flag
 }
 
 func (p *adminPort) addFlags(command *cobra.Command) {
-	p.common.addFlags(command)
-	p.login = kafkaclient.AddLogin(command.PersistentFlags())
-	command.PersistentFlags().StringVar(&p.address, "admin", defaultAdmin, "`HOST:PORT` or URL of the broker's admin port")
+	p.common = new(common)
+	p.common.addFlags(command.PersistentFlags())
+	p.address = addAddress(command)
+}
+
+// alsoAdmin gives a command that has --brokers a way to the admin port, with the same login.
+func (c *connection) alsoAdmin(command *cobra.Command) *adminPort {
+	return &adminPort{c.common, addAddress(command)}
+}
+
+func addAddress(command *cobra.Command) *pflag.Flag {
+	command.PersistentFlags().String("admin", defaultAdmin, "`HOST:PORT` or URL of any node's admin port")
+	return command.Flag("admin")
+}
+
+// onlyBrokersGiven reports whether the user has named a cluster, and not its admin port. The default
+// one may then belong to another cluster.
+func onlyBrokersGiven(command *cobra.Command) bool {
+	flags := command.Flags()
+	return !flags.Changed("admin") && (flags.Changed("brokers") || onlyBrokersSet())
+}
+
+func onlyBrokersSet() bool { return os.Getenv(brokersVariable) != "" && os.Getenv(adminVariable) == "" }
+
+// locate gives the flag's value, or else its variable's. "sluice serve" reads that too, and may have been
+// told to listen on all interfaces.
+func (p *adminPort) locate() (string, error) {
+	if p.address.Changed {
+		return p.address.Value.String(), nil
+	}
+	if onlyBrokersSet() {
+		return "", program.Usagef("%s is set, but this command asks the admin port: set %s too, or give --admin", brokersVariable, adminVariable)
+	}
+	address := cmp.Or(os.Getenv(adminVariable), defaultAdmin)
+	if host, port, err := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		return net.JoinHostPort("127.0.0.1", port), nil
+	}
+	return address, nil
 }
 
 // verbatim keeps the broker's own JSON beside the fields that are known here, so that --json
@@ -54,6 +96,12 @@ type problem struct {
 
 func (p problem) Error() string { return p.Message }
 
+// codeOf gives the code with which the admin port has refused, or nothing for any other error.
+func codeOf(err error) string {
+	refusal, _ := errors.AsType[problem](err)
+	return refusal.Code
+}
+
 // call is send under --timeout.
 func (p *adminPort) call(ctx context.Context, method, path string, body []byte, result any) error {
 	limited, cancel := context.WithTimeoutCause(ctx, p.timeout.Duration, errLate)
@@ -69,11 +117,15 @@ func (p *adminPort) send(ctx context.Context, method, path string, body []byte, 
 	if err != nil {
 		return err
 	}
-	url := strings.TrimSuffix(p.address, "/") + path
+	address, err := p.locate()
+	if err != nil {
+		return err
+	}
+	url := strings.TrimSuffix(address, "/") + path
 	switch {
-	case strings.Contains(p.address, "@"):
+	case strings.Contains(address, "@"):
 		return program.Usagef("--admin takes no user or password: give --user and --password-file")
-	case strings.Contains(p.address, "://"):
+	case strings.Contains(address, "://"):
 	case credentials.TLS != nil:
 		url = "https://" + url
 	default:
@@ -81,7 +133,7 @@ func (p *adminPort) send(ctx context.Context, method, path string, body []byte, 
 	}
 	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
 	if err != nil {
-		return program.Usagef("--admin %q is not an address: write HOST:PORT", p.address)
+		return program.Usagef("--admin %q is not an address: write HOST:PORT", address)
 	}
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
@@ -89,18 +141,18 @@ func (p *adminPort) send(ctx context.Context, method, path string, body []byte, 
 	response, err := credentials.Do(request)
 	switch advice := kafkaclient.ExplainTLS(err); {
 	case advice != nil:
-		return fmt.Errorf("no TLS with the admin port at %s: %w", p.address, advice)
+		return fmt.Errorf("no TLS with the admin port at %s: %w", address, advice)
 	case errors.Is(err, login.ErrExposed):
 		return program.Usagef("%w", err)
 	case err != nil && errors.Is(context.Cause(ctx), errLate):
-		return fmt.Errorf("the admin port at %s did not answer within %s (--timeout)", p.address, p.timeout)
+		return fmt.Errorf("the admin port at %s did not answer within %s (--timeout)", address, p.timeout)
 	case err != nil && ctx.Err() != nil:
 		return errInterrupted
 	case errors.Is(err, io.EOF):
-		return fmt.Errorf("the admin port at %s hung up before it answered: the broker has stopped, or --admin is wrong", p.address)
+		return fmt.Errorf("the admin port at %s hung up before it answered: the broker has stopped, or --admin is wrong", address)
 	case err != nil:
 		return fmt.Errorf("no admin port answers at %s (%w): start one with 'sluice serve', or check --admin",
-			p.address, kafkaclient.Cause(err))
+			address, kafkaclient.Cause(err))
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -119,7 +118,7 @@ A node that still has partitions, or may have stranded records, is removed only 
 		Args: program.Arguments("ID"),
 		RunE: onNode(func(command *cobra.Command, id core.NodeID) error {
 			now, err := submit[overview](command.Context(), port, brokerPath(id, "remove"), order{Force: force})
-			if refusal, _ := errors.AsType[problem](err); refusal.Code == "last_copy" {
+			if codeOf(err) == "last_copy" {
 				return fmt.Errorf("%w: start it and drain it, or give --force", err)
 			}
 			if err != nil {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -23,12 +24,31 @@ import (
 
 // Commands returns the client commands.
 func Commands() []*cobra.Command {
-	return []*cobra.Command{
+	commands := []*cobra.Command{
 		newUserCommand(), newACLCommand(), newTokenCommand(),
 		newProduceCommand(), newConsumeCommand(), newTopicCommand(), newViewCommand(), newGroupCommand(), newLossesCommand(),
 		newDirectoryCommand(), newTierCommand(), newTraceCommand(), newBrokerCommand(), newMasterCommand(), newSalvageCommand(),
 		newRuleCommand(), newStatusCommand(),
 	}
+	for _, command := range commands {
+		command.SetFlagErrorFunc(explainWrongPort)
+	}
+	return commands
+}
+
+// explainWrongPort is for --brokers where --admin is wanted, and the other way round.
+func explainWrongPort(command *cobra.Command, err error) error {
+	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
+	if !isUnknown {
+		return err
+	}
+	switch name := unknown.GetSpecifiedName(); {
+	case (name == "brokers" || name == "b") && command.Flag("admin") != nil:
+		return errors.New("this command asks the admin port: give --admin in place of --brokers")
+	case name == "admin" && command.Flag("brokers") != nil:
+		return errors.New("this command speaks the Kafka protocol: give --brokers in place of --admin")
+	}
+	return err
 }
 
 // patience is the --timeout flag.
@@ -50,10 +70,11 @@ type common struct {
 	login   *kafkaclient.Login // nil for a command that reaches no node
 }
 
-func (c *common) addFlags(command *cobra.Command) {
+func (c *common) addFlags(flags *pflag.FlagSet) {
 	c.timeout = patience{10 * time.Second}
-	command.PersistentFlags().Var(&c.timeout, "timeout", "how long to wait for the broker to answer")
-	command.PersistentFlags().BoolVar(&c.asJSON, "json", false, "print JSON")
+	flags.Var(&c.timeout, "timeout", "how long to wait for the broker to answer")
+	flags.BoolVar(&c.asJSON, "json", false, "print JSON")
+	c.login = kafkaclient.AddLogin(flags)
 }
 
 // report is a command's result. Its fields are what --json prints.
@@ -68,18 +89,26 @@ func (c *common) print(out io.Writer, result report) error {
 
 // connection is the flags of the commands that speak the Kafka protocol.
 type connection struct {
-	common
-	brokers      []string
-	sourceLogins string
+	*common
+	flags *pflag.FlagSet
 }
 
-func newConnection(command *cobra.Command) *connection {
-	c := &connection{}
-	c.addFlags(command)
-	c.login = kafkaclient.AddLogin(command.PersistentFlags())
-	command.PersistentFlags().StringSliceVarP(&c.brokers, "brokers", "b", []string{kafkaclient.DefaultBroker},
-		"`HOST:PORT` of one or more brokers, with commas between")
+// newConnection adds the flags to some commands, and so to all under them.
+func newConnection(commands ...*cobra.Command) *connection {
+	c := &connection{common: new(common), flags: pflag.NewFlagSet("brokers", pflag.ContinueOnError)}
+	c.addFlags(c.flags)
+	kafkaclient.AddBrokers(c.flags)
+	c.addTo(commands...)
 	return c
+}
+
+// addTo adds the flags to more commands, and returns those. It is for a parent that has other children
+// too, which must not take --brokers only to ignore it.
+func (c *connection) addTo(commands ...*cobra.Command) []*cobra.Command {
+	for _, command := range commands {
+		command.PersistentFlags().AddFlagSet(c.flags)
+	}
+	return commands
 }
 
 func (c *connection) dial(ctx context.Context, options ...kgo.Opt) (*kgo.Client, error) {
@@ -87,7 +116,7 @@ func (c *connection) dial(ctx context.Context, options ...kgo.Opt) (*kgo.Client,
 	if err != nil {
 		return nil, err
 	}
-	return kafkaclient.Dial(ctx, c.brokers, c.timeout.Duration, append(credentials.Options(), options...)...)
+	return kafkaclient.Dial(ctx, kafkaclient.Brokers(c.flags), c.timeout.Duration, append(credentials.Options(), options...)...)
 }
 
 // watched are options for dial that pass each connection through watch, above any TLS.

@@ -163,7 +163,7 @@ func (p *brokerPort) change(ctx context.Context, path, name string) (directories
 	}
 	var listed directories
 	err = p.call(ctx, http.MethodPost, p.at(path), body, &listed)
-	if refusal, _ := errors.AsType[problem](err); refusal.Code == "unknown_directory" {
+	if codeOf(err) == "unknown_directory" {
 		return nil, fmt.Errorf("%w: write it as 'sluice directory list' shows it", err)
 	}
 	return listed.only(name), err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -21,70 +20,12 @@ func newGroupCommand() *cobra.Command {
 		Example: `  sluice group describe indexer
   sluice group reset indexer --to 2h`,
 	}
-	c := newConnection(command)
-	command.AddCommand(newGroupListCommand(c), newGroupDescribeCommand(c), newGroupResetCommand(c), newGroupCloneCommand(c), newGroupDeleteCommand(c))
+	c := newConnection()
+	command.AddCommand(c.addTo(newGroupListCommand(c), newGroupDescribeCommand(c), newGroupDeleteCommand(c))...)
+	command.AddCommand(newGroupResetCommand(), newGroupCloneCommand())
 	command.AddCommand(groupControlCommands()...)
 	command.AddCommand(groupBalanceCommands()...)
 	return command
-}
-
-func newGroupResetCommand(c *connection) *cobra.Command {
-	var reset mover
-	var topics []string
-	command := &cobra.Command{
-		Use:   "reset GROUP --to POSITION",
-		Short: "Set where a stopped group reads next",
-		Long: `Set where a group reads next, in every topic that it has committed to or in each --topic.
-The group must have no members.
-
-` + positionHelp,
-		Example: `  sluice group reset indexer --to start
-  sluice group reset indexer --to 2026-03-01T12:00:00Z --dry-run
-  sluice group reset indexer --to 1500 --topic logs --partition 0`,
-		Args: program.Arguments("GROUP"),
-		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, groups []string) (report, error) {
-			return resetGroup(ctx, admin, groups[0], topics, &reset)
-		}),
-	}
-	reset.addFlags(command, "to", "the next record to read")
-	command.Flags().StringSliceVarP(&topics, "topic", "t", nil, "only this `TOPIC` (repeatable)")
-	return command
-}
-
-func resetGroup(ctx context.Context, admin *kadm.Client, group string, topics []string, reset *mover) (report, error) {
-	described, err := admin.DescribeGroups(ctx, group)
-	if err != nil {
-		return nil, err
-	}
-	if len(described[group].Members) > 0 && !reset.dryRun {
-		return nil, aGroup.refused(group, kerr.NonEmptyGroup, "")
-	}
-	committed, err := fetchCommitted(ctx, admin, group)
-	if err != nil {
-		return nil, err
-	}
-	if len(topics) == 0 {
-		if topics = committed.Partitions().Topics(); len(topics) == 0 {
-			return nil, fmt.Errorf("group %q has committed to no topic: check its name, or give --topic", group)
-		}
-	}
-	places, err := reset.to.resolve(ctx, admin, topics, reset.only)
-	if err != nil {
-		return nil, err
-	}
-	current := func(place place) int64 { return committedIn(committed, place.partitionID) }
-	return reset.move(places, current, func(offsets kadm.Offsets) (verdict, error) { return commitOffsets(ctx, admin, group, offsets) })
-}
-
-func commitOffsets(ctx context.Context, admin *kadm.Client, group string, offsets kadm.Offsets) (verdict, error) {
-	answers, err := admin.CommitOffsets(ctx, group, offsets)
-	return func(partition partitionID) (bool, error) {
-		answer, found := answers.Lookup(partition.topic, partition.number)
-		if errors.Is(answer.Err, kerr.UnknownMemberID) {
-			return found, aGroup.refused(group, kerr.NonEmptyGroup, "")
-		}
-		return found, answer.Err
-	}, err
 }
 
 func fetchCommitted(ctx context.Context, admin *kadm.Client, group string) (committed kadm.OffsetResponses, err error) {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
 	"github.com/sluice/sluice/internal/admin"
 )
@@ -29,29 +28,27 @@ func (l consumerList) tables() []*terminal.Table {
 	return append(tables, views)
 }
 
-func newTopicConsumersCommand(c *connection) *cobra.Command {
+func newTopicConsumersCommand() *cobra.Command {
+	var port adminPort
 	command := &cobra.Command{
 		Use:   "consumers TOPIC",
 		Short: "Show who reads a topic, and how far behind",
 		Long: `Show the groups that read a topic or a view, and each client that has fetched it in the last five
-minutes, whether or not it is in a group. It asks the admin port.`,
+minutes, whether or not it is in a group.`,
 		Example: `  sluice topic consumers logs
   sluice topic consumers logs --json | jq '.readers[] | select(.groups == [])'`,
-		Args: program.Arguments("TOPIC"),
+		Args: oneName("TOPIC"),
+		RunE: func(command *cobra.Command, topics []string) error {
+			var list consumerList
+			if err := port.call(command.Context(), http.MethodGet, "/v1/topics/"+segment(topics[0])+"/consumers", nil, &list); err != nil {
+				return err
+			}
+			if err := port.print(command.OutOrStdout(), list); err != nil || len(list.Silent) == 0 {
+				return err
+			}
+			return fmt.Errorf("brokers %v did not answer, so their groups and readers are missing", list.Silent)
+		},
 	}
-	port := c.adminFlag(command)
-	command.RunE = func(command *cobra.Command, topics []string) error {
-		if onlyBrokersGiven(command) {
-			return program.Usagef("the Kafka protocol cannot ask who reads a topic: give --admin in place of --brokers")
-		}
-		var list consumerList
-		if err := port().call(command.Context(), http.MethodGet, "/v1/topics/"+segment(topics[0])+"/consumers", nil, &list); err != nil {
-			return err
-		}
-		if err := c.print(command.OutOrStdout(), list); err != nil || len(list.Silent) == 0 {
-			return err
-		}
-		return fmt.Errorf("brokers %v did not answer, so their groups and readers are missing", list.Silent)
-	}
+	port.addFlags(command)
 	return command
 }

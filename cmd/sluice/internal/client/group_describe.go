@@ -101,16 +101,6 @@ func ago(moment time.Time) string {
 	return max(0, time.Since(moment)).Round(time.Second).String() + " ago"
 }
 
-// adminFlag gives a command among those with --brokers a way to the admin port, with the same login.
-func (c *connection) adminFlag(command *cobra.Command) func() *adminPort {
-	address := command.Flags().String("admin", defaultAdmin, "`HOST:PORT` or URL of a node's admin port")
-	return func() *adminPort { return &adminPort{common: c.common, address: *address} }
-}
-
-func onlyBrokersGiven(command *cobra.Command) bool {
-	return command.Flags().Changed("brokers") && !command.Flags().Changed("admin")
-}
-
 // segment escapes a name for a path, in which one of only dots would be a step.
 func segment(name string) string { return strings.ReplaceAll(url.PathEscape(name), ".", "%2E") }
 
@@ -127,7 +117,7 @@ counts offsets, those in a gap or outside a view too.`,
   sluice group describe indexer --json | jq .lag.records`,
 		Args: program.Arguments("GROUP"),
 	}
-	port := c.adminFlag(command)
+	port := c.alsoAdmin(command)
 	command.RunE = func(command *cobra.Command, groups []string) error {
 		if onlyBrokersGiven(command) {
 			return c.administer(func(ctx context.Context, client *kadm.Client, _ []string) (report, error) {
@@ -138,7 +128,7 @@ counts offsets, those in a gap or outside a view too.`,
 				return described, err
 			})(command, groups)
 		}
-		described, err := port().describeGroup(command.Context(), groups[0])
+		described, err := port.describeGroup(command.Context(), groups[0])
 		if err == nil {
 			err = c.print(command.OutOrStdout(), described)
 		}

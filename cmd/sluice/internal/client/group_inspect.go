@@ -29,7 +29,6 @@ func (l groupList) tables() []*terminal.Table {
 func newGroupListCommand(c *connection) *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
-		Aliases: []string{"ls"},
 		Short:   "List consumer groups",
 		Example: "  sluice group list",
 		Args:    program.Arguments(),

@@ -1,8 +1,11 @@
 package client
 
 import (
+	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -22,7 +25,7 @@ func TestAGroupIsDescribedClonedAndFoundAmongATopicsConsumers(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, stored.Body.Close())
 	const group = "team/\x1b[2J"
-	succeed("group", "reset", group, "--topic", "logs", "--to", "-2", brokers)
+	succeed("group", "reset", group, "--topic", "logs", "--to", "-2", admin)
 	succeed("consume", "logs", "-p", "1000", brokers)
 
 	described := succeed("group", "describe", group, admin)
@@ -30,12 +33,28 @@ func TestAGroupIsDescribedClonedAndFoundAmongATopicsConsumers(t *testing.T) {
 	require.NotContains(t, described, "\x1b")
 	require.NotContains(t, described, "assigns its own", "a reset does not make the operator a reader")
 
-	require.Regexp(t, `(?m)^logs +1000 +- +1$`, succeed("group", "clone", group, "copy", brokers))
-	succeed("group", "reset", "copy", "--to", "end", brokers)
-	_, refusal := execute(t, program.Failed, "group", "clone", group, "copy", brokers)
+	require.Regexp(t, `(?m)^logs +1000 +- +1 +0$`, succeed("group", "clone", group, "copy", admin))
+	succeed("group", "reset", "copy", "--to", "end", admin)
+	_, refusal := execute(t, program.Failed, "group", "clone", group, "copy", admin)
 	require.Contains(t, refusal, "--overwrite")
-	succeed("group", "clone", group, "copy", "--overwrite", "--dry-run", brokers)
+	succeed("group", "clone", group, "copy", "--overwrite", "--dry-run", admin)
 	consumers := succeed("topic", "consumers", "logs", admin)
 	require.Regexp(t, `(?m)^copy +Empty +0 +0 `, consumers)
 	require.Regexp(t, `(?m)^sluice +User:ANONYMOUS +127.0.0.1 +logs +- +1 `, consumers)
+}
+
+func TestAPromotionIsAskedForAgainWhileTheArchiveIsBehind(t *testing.T) {
+	var asked atomic.Int32
+	node := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		answer := `{"kind": "archive", "passed_over_groups": ["busy"]}`
+		if request.Method == http.MethodPost && asked.Add(1) < 3 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			answer = `{"code": "archive_behind", "message": "ask again later"}`
+		}
+		fmt.Fprint(w, answer)
+	}))
+	defer node.Close()
+	out, _ := execute(t, program.Succeeded, "topic", "promote", "orders", "--admin", node.URL)
+	require.Contains(t, out, "busy")
+	require.EqualValues(t, 3, asked.Load())
 }

@@ -67,3 +67,18 @@ func changeEach[Answer any](names []string, result string, answers map[string]An
 	}
 	return done, errors.Join(failures...)
 }
+
+// known turns Kafka's -1 for "none" into JSON's null.
+func known(number int64) *int64 {
+	if number < 0 {
+		return nil
+	}
+	return &number
+}
+
+func optional(number *int64) string {
+	if number == nil {
+		return ""
+	}
+	return fmt.Sprint(*number)
+}

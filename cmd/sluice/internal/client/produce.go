@@ -70,7 +70,7 @@ type receipt struct {
 	Topic           string `json:"topic"`
 	Sent            int64  `json:"sent"`
 	Stored          int64  `json:"stored"`
-	FirstUnanswered string `json:"first_unacknowledged,omitempty"`
+	FirstUnacknowledged string `json:"first_unacknowledged,omitempty"`
 }
 
 func (r receipt) tables() []*terminal.Table {

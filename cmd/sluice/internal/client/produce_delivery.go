@@ -159,7 +159,7 @@ func (d *delivery) conclude(stopped error) (receipt, error) {
 	case d.failure == nil:
 		return result, fmt.Errorf("%w; %s before that", stopped, tally)
 	}
-	result.FirstUnanswered = d.firstOrigin.String()
+	result.FirstUnacknowledged = d.firstOrigin.String()
 	cause, fate := d.refusals.explain(d.failure), "refused"
 	if code := (*kerr.Error)(nil); !errors.As(d.failure, &code) {
 		fate = "unacknowledged and perhaps stored"

@@ -24,7 +24,7 @@ type strandedFile struct {
 	FirstOffset int64  `json:"first_offset"`
 	LastOffset  int64  `json:"last_offset"`
 	Records     int64  `json:"records"`
-	Path        string `json:"path"`
+	Path        string `json:"file"`
 }
 
 type strandedFiles []strandedFile

@@ -22,10 +22,10 @@ func newTopicCommand() *cobra.Command {
 		Example: `  sluice topic create logs --partitions 8
   sluice topic describe logs`,
 	}
-	c := newConnection(command)
-	command.AddCommand(newTopicCreateCommand(c), newTopicListCommand(c), newTopicDescribeCommand(c),
-		newTopicAlterCommand(c), newAddPartitionsCommand(c), newTopicTrimCommand(c), newTopicDeleteCommand(c),
-		newTopicConsumersCommand(c), newTopicArchiveCommand(c), newTopicPromoteCommand(c))
+	c := newConnection()
+	command.AddCommand(c.addTo(newTopicCreateCommand(c), newTopicListCommand(c), newTopicDescribeCommand(c), newTopicAlterCommand(c),
+		newAddPartitionsCommand(c), newTopicTrimCommand(c), newTopicDeleteCommand(c), newTopicArchiveCommand(c))...)
+	command.AddCommand(newTopicConsumersCommand(), newTopicPromoteCommand())
 	command.AddCommand(topicControlCommands()...)
 	return command
 }
@@ -124,35 +124,6 @@ partition from now on. Partitions cannot be removed.`,
 		}),
 	}
 	command.Flags().Int32VarP(&count, "count", "n", 0, "number of partitions to add")
-	return command
-}
-
-func newTopicTrimCommand(c *connection) *cobra.Command {
-	var trim mover
-	command := &cobra.Command{
-		Use:   "trim TOPIC --before POSITION",
-		Short: "Delete a topic's oldest records",
-		Long:  "Delete the records before a position, for good, and print how each partition's start moved.\n\n" + positionHelp,
-		Example: `  sluice topic trim logs --before 7d --dry-run
-  sluice topic trim logs --before 1500 --partition 0
-  sluice topic trim logs --before end`,
-		Args: program.Arguments("TOPIC"),
-		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
-			places, err := trim.to.resolve(ctx, admin, topics, trim.only)
-			if err != nil {
-				return nil, err
-			}
-			start := func(place place) int64 { return place.start }
-			return trim.move(places, start, func(offsets kadm.Offsets) (verdict, error) {
-				answers, err := admin.DeleteRecords(ctx, offsets)
-				return func(partition partitionID) (bool, error) {
-					answer, found := answers.Lookup(partition.topic, partition.number)
-					return found, answer.Err
-				}, err
-			})
-		}),
-	}
-	trim.addFlags(command, "before", "the first record to keep")
 	return command
 }
 

@@ -22,7 +22,8 @@ type archival struct {
 	from        []string
 	sourceTopic string
 	settings    kafkaclient.Pairs
-	admin       string
+	sourceLogins string
+	port *adminPort
 }
 
 func newTopicArchiveCommand(c *connection) *cobra.Command {
@@ -33,8 +34,8 @@ func newTopicArchiveCommand(c *connection) *cobra.Command {
 		Long: `Create a read-only topic that follows one in any Kafka-protocol cluster, with its partitions,
 offsets, timestamps and headers. It is kept for ever, unless --set says otherwise.
 
-A node with the role archiver does the copying, so that must reach the source too.
-'sluice topic promote' makes the copy writable.`,
+A node with the role archiver does the copying, so that must reach the source too. --admin is
+asked only whether one is running. 'sluice topic promote' makes the copy writable.`,
 		Example: `  sluice topic archive orders --from kafka1:9092,kafka2:9092
   sluice topic archive eu-logs --from kafka1:9092 --source-topic logs --set retention.ms=31536000000`,
 		Args: program.Arguments("TOPIC"),
@@ -44,36 +45,61 @@ A node with the role archiver does the copying, so that must reach the source to
 	flags.StringSliceVar(&a.from, "from", nil, "`HOST:PORT` of one or more of the source's brokers, with commas between")
 	flags.StringVar(&a.sourceTopic, "source-topic", "", "the topic's `NAME` at the source (default: the same)")
 	flags.Var(&a.settings, "set", "a topic setting (repeatable)")
-	flags.StringVar(&a.admin, "admin", defaultAdmin, "`HOST:PORT` of a node's admin port, to see whether an archiver is running")
-	c.addSourceFlags(command)
+	flags.StringVar(&a.sourceLogins, "source-logins", "", "TOML `FILE` that says how to log in at the source, as the archiver has it")
+	a.port = c.alsoAdmin(command)
 	cobra.CheckErr(command.MarkFlagRequired("from"))
 	return command
 }
 
 func (a *archival) run(command *cobra.Command, topics []string) error {
-	from := strings.Join(strings.Fields(strings.Join(a.from, " ")), ",")
+	from, sourceTopic := strings.Join(strings.Fields(strings.Join(a.from, " ")), ","), cmp.Or(a.sourceTopic, topics[0])
 	if from == "" {
 		return program.Usagef("--from is empty")
 	}
-	origin := a.openSource(from, cmp.Or(a.sourceTopic, topics[0]))
-	defer origin.close()
-	ends, err := origin.ends(command.Context())
+	if err := program.ReadVariable(command.Flag("source-logins")); err != nil {
+		return err
+	}
+	partitions, err := a.countPartitions(command.Context(), from, sourceTopic)
 	if err != nil {
 		return err
 	}
 	settings := map[string]*string{"retention.ms": new("-1")}
 	maps.Copy(settings, a.settings.Settings())
-	settings[meta.ArchiveSourceSetting], settings[meta.ArchiveTopicSetting] = &origin.brokers, &origin.topic
+	settings[meta.ArchiveSourceSetting], settings[meta.ArchiveTopicSetting] = &from, &sourceTopic
 	if err := a.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
-		return createTopics(ctx, admin, topics, int32(len(ends)), settings, "created, to archive "+terminal.Count(len(ends), "partition"))
+		return createTopics(ctx, admin, topics, partitions, settings, "created, to archive "+terminal.Count(partitions, "partition"))
 	})(command, topics); err != nil {
 		return err
 	}
-	port := adminPort{a.common, a.admin}
-	if now, err := port.overview(command.Context()); err != nil {
+	if onlyBrokersGiven(command) {
+		tell(command, "Nothing is copied unless a node has archiver among its --roles: see 'sluice broker list'.")
+	} else if now, err := a.port.overview(command.Context()); err != nil {
 		tell(command, "Cannot tell whether an archiver is running: %v", err)
 	} else if !slices.ContainsFunc(now.withRole(cluster.ArchiverRole), isRunning) {
 		tell(command, "No archiver is running, so nothing is copied yet: start a node with archiver among its --roles.")
 	}
 	return nil
+}
+
+// countPartitions asks the source through the archiver's own driver, so a login that fails there fails here.
+func (a *archival) countPartitions(ctx context.Context, brokers, topic string) (int32, error) {
+	l := loop.New()
+	defer l.Close()
+	driver := upstream.New(l)
+	defer driver.Close()
+	driver.UseLogins(a.sourceLogins)
+	var found env.UpstreamTopic
+	outcome := make(chan error, 1)
+	driver.Describe(brokers, topic, func(described env.UpstreamTopic, err error) { found = described; outcome <- err })
+	select {
+	case err := <-outcome:
+		if errors.Is(err, env.ErrNotFound) {
+			err = fmt.Errorf("the source at %s has no topic %q", brokers, topic)
+		}
+		return int32(len(found.Partitions)), err
+	case <-time.After(a.timeout.Duration):
+		return 0, fmt.Errorf("the source at %s did not answer within %s (--timeout)", brokers, a.timeout)
+	case <-ctx.Done():
+		return 0, errInterrupted
+	}
 }

@@ -35,7 +35,6 @@ func newTopicListCommand(c *connection) *cobra.Command {
 	var internal bool
 	command := &cobra.Command{
 		Use:     "list",
-		Aliases: []string{"ls"},
 		Short:   "List topics and views",
 		Example: `  sluice topic list
   sluice topic list --json | jq -r '.[].name'`,
@@ -72,10 +71,10 @@ type topicDescription struct {
 	Settings   []topicSetting   `json:"settings"`
 }
 
-// topicPartition has no offsets while it has no leader, which is when people come looking.
+// topicPartition has no offsets while no broker serves it, which is when people come looking.
 type topicPartition struct {
 	Partition int32  `json:"partition"`
-	Leader    *int64 `json:"leader"`
+	Broker    *int64 `json:"broker"`
 	Epoch     *int64 `json:"epoch"`
 	Start     *int64 `json:"start_offset"`
 	End       *int64 `json:"end_offset"`
@@ -91,9 +90,9 @@ func (d topicDescription) tables() []*terminal.Table {
 	summary := terminal.NewTable()
 	summary.Row("Topic", d.Name)
 	summary.Row("Partitions", len(d.Partitions))
-	partitions := terminal.NewTable("PARTITION", "LEADER", "EPOCH", "START", "END")
+	partitions := terminal.NewTable("PARTITION", "BROKER", "EPOCH", "START", "END")
 	for _, p := range d.Partitions {
-		partitions.Row(p.Partition, optional(p.Leader), optional(p.Epoch), optional(p.Start), optional(p.End))
+		partitions.Row(p.Partition, optional(p.Broker), optional(p.Epoch), optional(p.Start), optional(p.End))
 	}
 	settings := terminal.NewTable("SETTING", "VALUE", "SOURCE")
 	for _, setting := range d.Settings {

@@ -98,7 +98,6 @@ func newViewListCommand(c *connection) *cobra.Command {
 	var base string
 	command := &cobra.Command{
 		Use:     "list",
-		Aliases: []string{"ls"},
 		Short:   "List views with their filters",
 		Example: `  sluice view list
   sluice view list --of events --json | jq -r '.[].name'`,
