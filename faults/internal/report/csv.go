@@ -60,7 +60,7 @@ func fields(row Row, f Fault, recommended bool) []field {
 
 // writeSamples writes a line for each simulated event.
 func (r *Report) writeSamples(out io.Writer) error {
-	lines := [][]string{{"row", "option", "fault", "seed", "at_seconds", "acked", "lost", "reported", "silent", "read", "unread"}}
+	lines := [][]string{{"row", "option", "fault", "seed", "at_seconds", "acknowledged", "lost", "reported", "silent", "read", "unread"}}
 	for _, row := range r.Rows {
 		for _, f := range row.Faults {
 			for _, s := range f.Samples {

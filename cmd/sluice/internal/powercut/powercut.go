@@ -44,7 +44,7 @@ ever cut. It needs Linux and root.
 The exit status is 1 if Sluice broke a promise: it lost a synced record, lost more than the cap,
 left a loss out of the ledger, gave an offset twice, or did not come back.`,
 		Example: `  sudo sluice faults rig
-  sudo sluice faults rig --fs xfs --levels synced --cuts 200
+  sudo sluice faults rig --file-system xfs --levels synced --cuts 200
   sudo sluice faults rig --flush every:records=1000 --max-exposed records=1020
   sudo sluice faults rig --kafka cmd/sluice-bench/kafka.sh`,
 		Args: program.Arguments(),
@@ -56,20 +56,20 @@ left a loss out of the ledger, gave an offset twice, or did not come back.`,
 	flags.SortFlags = false
 	flags.IntVar(&c.Cuts, "cuts", c.Cuts, "cuts for each level")
 	flags.StringSliceVar(&o.levels, "levels", levels, "durability `LEVELS` to test, with commas between")
-	flags.StringVar(&c.FileSystem, "fs", c.FileSystem, "file system `TYPE`: ext4 or xfs")
-	flags.StringVar(&c.Scratch, "scratch", "", "`DIR` for the loop device's file (default: the temporary folder)")
+	flags.StringVar(&c.FileSystem, "file-system", c.FileSystem, "file system `TYPE`: ext4 or xfs")
+	flags.StringVar(&c.Scratch, "dir", "", "`DIR` for the loop device's file (default: the temporary folder)")
 	flags.IntVar(&c.RecordsPerSecond, "rate", c.RecordsPerSecond, "records a second")
 	flags.Var((*units.Bytes)(&c.RecordBytes), "record-size", "size of each record")
 	flags.IntVar(&c.Partitions, "partitions", c.Partitions, "partitions of the topic")
 	flags.DurationVar(&c.Load, "load", c.Load, "longest load before a cut, which falls in the second half of it")
 	flags.Uint64Var(&c.Seed, "seed", c.Seed, "picks the instants of the cuts")
-	flags.StringVar(&o.binary, "binary", "", "`FILE` of another build of sluice to test (default: this one)")
+	flags.StringVar(&o.binary, "sluice", "", "`BINARY` of another build of sluice to test (default: this one)")
 	flags.Var(&o.io, "io", "the broker's I/O: direct or buffered")
 	flags.StringVar(&o.flush, "flush", flush.Default, "the broker's flush `POLICY`")
 	flags.StringVar(&o.maxExposed, "max-exposed", flush.DefaultCap().String(), "the broker's cap, as `LIMITS`")
 	flags.StringVar(&o.kafkaScript, "kafka", "", "test Apache Kafka with its defaults instead, started by this kafka.sh `SCRIPT`")
 	flags.BoolVar(&o.asJSON, "json", false, "print JSON, with every cut")
-	for _, sluiceOnly := range []string{"levels", "binary", "io", "flush", "max-exposed"} {
+	for _, sluiceOnly := range []string{"levels", "sluice", "io", "flush", "max-exposed"} {
 		command.MarkFlagsMutuallyExclusive("kafka", sluiceOnly)
 	}
 	return command

@@ -58,7 +58,7 @@ func shortCuts(t *testing.T, flags ...string) []string {
 			require.NotContains(t, string(path), scratch)
 		}
 	})
-	return slices.Concat([]string{"--scratch", scratch, "--cuts", "2", "--load", "300ms", "--rate", "2000"}, flags)
+	return slices.Concat([]string{"--dir", scratch, "--cuts", "2", "--load", "300ms", "--rate", "2000"}, flags)
 }
 
 func TestRealCutsKeepEveryPromise(t *testing.T) {
@@ -85,7 +85,7 @@ func TestABrokerThatLosesItsFilesFailsTheRun(t *testing.T) {
 	require.NoError(t, os.WriteFile(forgetful, []byte(script), 0o700))
 
 	var messages bytes.Buffer
-	out, status := execute(t.Context(), &messages, shortCuts(t, "--binary", forgetful, "--levels", "synced", "--cuts", "1")...)
+	out, status := execute(t.Context(), &messages, shortCuts(t, "--sluice", forgetful, "--levels", "synced", "--cuts", "1")...)
 	require.Equal(t, program.Failed, status)
 	require.Regexp(t, `synced .* broken`, out)
 	require.Contains(t, messages.String(), "a promise was broken")
@@ -111,7 +111,7 @@ func TestAnInterruptLeavesNothingBehind(t *testing.T) {
 
 func TestAWrongCommandLineIsRefusedBeforeAnythingIsMade(t *testing.T) {
 	for arguments, message := range map[string]string{
-		"--fs btrfs":                "use ext4 or xfs",
+		"--file-system btrfs":                "use ext4 or xfs",
 		"--cuts 0":                  "at least 1",
 		"--levels sync":             "not memory, written or synced",
 		"--record-size 4":           "from 8 bytes",

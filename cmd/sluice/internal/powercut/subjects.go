@@ -41,7 +41,7 @@ func (o *options) subjects() (subjects []subject, err error) {
 			return nil, fmt.Errorf("--flush: %w", err)
 		}
 		if o.binary, err = os.Executable(); err != nil {
-			return nil, fmt.Errorf("find this program, or give --binary: %w", err)
+			return nil, fmt.Errorf("find this program, or give --sluice: %w", err)
 		}
 	}
 	if len(o.levels) == 0 {

@@ -34,9 +34,9 @@ name or a TOML file, and report what each option costs and loses.`,
 		RunE: r.run,
 	}
 	flags := command.Flags()
-	flags.StringVar(&r.options.Out, "out", "", "write report.html, report.json, report.csv, the samples and the charts into this `folder`")
-	flags.StringArrayVar(&r.options.Set, "set", nil, "override a key of the scenario, as `table.key=value` (repeatable)")
-	flags.BoolVar(&r.asJSON, "json", false, "print the report as one line of JSON")
+	flags.StringVar(&r.options.Out, "out", "", "write report.html, report.json, report.csv, the samples and the charts into this `DIR`")
+	flags.StringArrayVar(&r.options.Set, "set", nil, "override a key of the scenario, as `TABLE.KEY=VALUE` (repeatable)")
+	flags.BoolVar(&r.asJSON, "json", false, "print JSON")
 	flags.BoolVarP(&r.quiet, "quiet", "q", false, "show no progress")
 	return command
 }
@@ -60,7 +60,7 @@ func (r *runner) run(command *cobra.Command, arguments []string) error {
 		return err
 	}
 	if r.options.Out == "" {
-		fmt.Fprintln(messages, "Add --out FOLDER for the page with charts and assumptions.")
+		fmt.Fprintln(messages, "Add --out DIR for the page with charts and assumptions.")
 	} else {
 		fmt.Fprintln(messages, "Charts and assumptions are in", terminal.Escape(filepath.Join(r.options.Out, "report.html")))
 	}

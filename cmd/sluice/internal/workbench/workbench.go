@@ -45,7 +45,7 @@ func newListCommand() *cobra.Command {
 			return terminal.Print(command.OutOrStdout(), table)
 		},
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print one line of JSON")
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
 }
 
