@@ -33,8 +33,9 @@ func Command() *cobra.Command {
 		Use:   "doctor [DIR...]",
 		Short: "Examine and measure the storage under a data directory",
 		Long: `Show what a data directory is stored on, measure it for about two seconds, warn of what puts
-data or speed at risk, and recommend a flush policy. Without a DIR it examines that of a plain
-'sluice serve'. For one that does not exist yet, it examines the folder that would hold it.
+data or speed at risk, and recommend a flush policy. Without a DIR it examines those of a plain
+'sluice serve', with SLUICE_DATA_DIR and SLUICE_RAID. For one that does not exist yet, it examines
+the folder that would hold it.
 
 It writes at most 64 MiB to a scratch file, which it removes. It is safe beside a running broker,
 but the two share the disk meanwhile. Warnings do not change the exit status.`,
@@ -42,6 +43,12 @@ but the two share the disk meanwhile. Warnings do not change the exit status.`,
   sluice doctor /srv/a --raid level=raid6,disks=8,chunk=256KiB
   sluice doctor /srv/a --profile hardware.toml`,
 		RunE: func(command *cobra.Command, directories []string) error {
+			if len(directories) == 0 && !command.Flags().Changed("data-dir") {
+				// Together they describe one broker, so the geometry is not taken for another directory's.
+				if err := errors.Join(program.ReadVariable(command.Flag("data-dir")), program.ReadVariable(command.Flag("raid"))); err != nil {
+					return program.Usagef("%w", err)
+				}
+			}
 			o.directories = append(o.directories, directories...)
 			return o.run(command.Context(), command.OutOrStdout())
 		},

@@ -99,3 +99,11 @@ func TestBadArgumentsAreExplained(t *testing.T) {
 	_, messages = execute(t.Context(), t, program.Misused, "--raid", "level=raid6,disks=3,chunk=64KiB")
 	require.Contains(t, messages, "raid6 needs disks from 4")
 }
+
+func TestWithoutADirectoryTheVariablesOfServeCount(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "not-a-folder")
+	require.NoError(t, os.WriteFile(file, nil, 0o600))
+	t.Setenv("SLUICE_DATA_DIR", file)
+	_, messages := execute(t.Context(), t, program.Failed)
+	require.Contains(t, messages, file)
+}
