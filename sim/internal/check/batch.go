@@ -1,6 +1,7 @@
 package check
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"sort"
@@ -196,4 +197,9 @@ func (p *Partition) Times() (millis []int64) {
 		millis = append(millis, placed.millis...)
 	}
 	return millis
+}
+
+func sameRecord(a, b kafkawire.Record) bool {
+	return bytes.Equal(a.Value, b.Value) && bytes.Equal(a.Key, b.Key) && (a.Key == nil) == (b.Key == nil) &&
+		slices.EqualFunc(a.Headers, b.Headers, func(x, y kafkawire.Header) bool { return x.Name == y.Name && bytes.Equal(x.Value, y.Value) })
 }

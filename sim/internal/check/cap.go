@@ -1,11 +1,9 @@
 package check
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/sluice/sluice/core/flush"
-	"github.com/sluice/sluice/internal/kafkawire"
 )
 
 const (
@@ -44,5 +42,3 @@ func (h *History) judgeCap(lost []*placement, limit flush.Cap, stores int) {
 		}
 	}
 }
-
-func byTime(a, b kafkawire.Record) int { return cmp.Compare(a.Millis, b.Millis) }

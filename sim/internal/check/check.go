@@ -78,6 +78,11 @@ const (
 	Moved Check = "moved"
 	// Agreed: in the calm all nodes have the same ledger and overview, with every acknowledged change.
 	Agreed Check = "agreed"
+	// Limited: over any span, a group reads and a producer writes no more than its rate allows, and a burst.
+	// Like Barred, it is about a broker that shows an operator the rule before a request and after its reply.
+	Limited Check = "limited"
+	// Barred: a barred group reads nothing, and a closed topic refuses.
+	Barred Check = "barred"
 	// Copied: an archive equals its source.
 	Copied Check = "copied"
 	// Guarded: nobody logs in without a password, or reads or writes without ever having had the right.

@@ -2,15 +2,6 @@ package check
 
 import "time"
 
-// The promises of flow control. Each is about a broker that shows an operator the rule or the
-// control both before a request and after its reply.
-const (
-	// Limited: over any span, a group reads and a producer writes no more than its rate allows, and a burst.
-	Limited Check = "limited"
-	// Barred: a barred group reads nothing, and a closed topic refuses.
-	Barred Check = "barred"
-)
-
 const (
 	// burst is how much of a rate one connection may be ahead, beside one batch.
 	burst = 500 * time.Millisecond

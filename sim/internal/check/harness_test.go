@@ -85,7 +85,7 @@ func (s *tale) audit(start Offset, found ...stored) {
 	}
 	s.Fetched(s.p, start, batches, s.Life(), true)
 	s.p.Drained(start)
-	s.Frozen(s.p, s.losses)
+	s.JudgeReadable(s.p, s.losses)
 	s.Judge()
 }
 

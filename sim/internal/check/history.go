@@ -146,3 +146,6 @@ func (h *History) ProducerID(id int64) {
 	}
 	h.producerIDs[id] = true
 }
+
+// IsFenced reports whether a directory refuses writes or reads until it is released.
+func IsFenced(d core.DirectoryStatus) bool { return d.WriteFence != nil || d.ReadFence != nil }

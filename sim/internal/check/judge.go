@@ -1,11 +1,13 @@
 package check
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/sluice/sluice/core"
+	"github.com/sluice/sluice/internal/kafkawire"
 	"github.com/sluice/sluice/sim/world"
 )
 
@@ -133,9 +135,9 @@ func (h *History) judgeLedger(p *Partition) {
 	}
 }
 
-// Frozen checks the records of the last reading against the ledger as it was before that began.
+// JudgeReadable checks the records of the last reading against the ledger as it was before that began.
 // An entry that is made later may lie over a record that was read and has since rotted.
-func (h *History) Frozen(p *Partition, before []core.Loss) {
+func (h *History) JudgeReadable(p *Partition, before []core.Loss) {
 	for _, entry := range before {
 		for _, placed := range p.placed {
 			if entry.Topic == p.Topic.Name && entry.Partition == p.Index && placed.survived && placed.end() > entry.FirstOffset && placed.base <= entry.LastOffset {
@@ -184,3 +186,5 @@ func (h *History) judgeRetention(p *Partition) {
 		}
 	}
 }
+
+func byTime(a, b kafkawire.Record) int { return cmp.Compare(a.Millis, b.Millis) }

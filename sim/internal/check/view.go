@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -119,8 +118,3 @@ func (p *Partition) highestStart() Offset {
 }
 
 func (v *View) String() string { return fmt.Sprintf("%s of %s", v.Name, v.Base.Name) }
-
-func sameRecord(a, b kafkawire.Record) bool {
-	return bytes.Equal(a.Value, b.Value) && bytes.Equal(a.Key, b.Key) && (a.Key == nil) == (b.Key == nil) &&
-		slices.EqualFunc(a.Headers, b.Headers, func(x, y kafkawire.Header) bool { return x.Name == y.Name && bytes.Equal(x.Value, y.Value) })
-}

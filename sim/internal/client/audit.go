@@ -24,7 +24,7 @@ func (c *Crowd) Audit(ledger func() []core.Loss) {
 		for _, p := range c.partitions() {
 			before := ledger()
 			drain(a, p)
-			c.history.Frozen(p, before)
+			c.history.JudgeReadable(p, before)
 			lookUp(a, p, ledger)
 			auditLag(a, p, ledger)
 			newAdmin(a).checkSettings(p.Topic)

@@ -223,10 +223,7 @@ func (c *consumer) take(at *cursor, answer kmsg.FetchResponseTopicPartition, sen
 
 // listOffset gives -1 and false if it fails.
 func (a *actor) listOffset(p *check.Partition, millis int64) (check.Offset, bool) {
-	wanted := kmsg.NewListOffsetsRequestTopicPartition()
-	wanted.Partition, wanted.Timestamp = p.Index, millis
-	response, sent, ok := ask[*kmsg.ListOffsetsResponse](a, &kmsg.ListOffsetsRequest{Version: a.version(1, 7), ReplicaID: -1,
-		Topics: []kmsg.ListOffsetsRequestTopic{{Topic: p.Topic.Name, Partitions: []kmsg.ListOffsetsRequestTopicPartition{wanted}}}})
+	response, sent, ok := ask[*kmsg.ListOffsetsResponse](a, offsetAt(a.version(1, 7), p.Topic.Name, p.Index, millis))
 	if !ok {
 		return -1, false
 	}

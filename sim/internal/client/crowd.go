@@ -1,5 +1,20 @@
 // Package client is the simulator's Kafka clients. They speak real bytes over the simulated
 // network, retry as stock clients do, and tell the history all that they see.
+//
+// Each has a file, and its name in a trace:
+//
+//	admin       creates, alters, trims and deletes topics
+//	producer    writes, and consumer reads on its own
+//	member      reads in a classic group, and subscriber under the consumer protocol
+//	keeper      keeps offsets without joining; mob presses on the limits of groups
+//	freezer     freezes groups and has them rebalance
+//	viewer      makes, reads and deletes views
+//	warden      sets flow rules and controls, and sipper is held to them
+//	porter      gives guests rights and takes them away; intruder has none
+//	steward     does what the admin port does
+//	archivist   feeds another cluster, and reads and promotes its archive
+//	rude        sends nonsense
+//	auditor     makes the last reading
 package client
 
 import (
@@ -32,8 +47,8 @@ type Crowd struct {
 	auditing bool
 	// Hosts are those that the clients run on.
 	Hosts []string
-	// Acknowledged, if set, is called after each ack and each delivery.
-	Acknowledged func()
+	// Delivered, if set, is called whenever a client has had an ack or records.
+	Delivered func()
 	// Port gives a node that serves, for its admin port, or nil.
 	Port func(mix.Dice) *cluster.Node
 	// Nodes gives those that an operator can reach. It must be set before time passes.
@@ -200,7 +215,7 @@ func (c *Crowd) useGroup(name string) *check.Group {
 }
 
 func (c *Crowd) noteDelivery() {
-	if c.Acknowledged != nil {
-		c.Acknowledged()
+	if c.Delivered != nil {
+		c.Delivered()
 	}
 }

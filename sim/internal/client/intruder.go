@@ -48,8 +48,7 @@ func (a *actor) trespass(operation kmsg.ACLOperation, p *check.Partition) {
 // try fetches or produces on the connection that the actor has. The right is checked before
 // anything else, so every other error means that it was given.
 func (a *actor) try(operation kmsg.ACLOperation, p *check.Partition, records []byte) verdict {
-	var request kmsg.Request = &kmsg.ProduceRequest{Version: a.version(3, 12), Acks: 1,
-		Topics: []kmsg.ProduceRequestTopic{{Topic: p.Topic.Name, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: p.Index, Records: records}}}}}
+	var request kmsg.Request = produceTo(a.version(3, 12), 1, p.Topic.Name, p.Index, records)
 	if operation == kmsg.ACLOperationRead {
 		request = fetchAll(a, p)
 	}

@@ -216,11 +216,6 @@ func (m *member) commit() bool {
 	return ok
 }
 
-func committing(p *check.Partition, offset check.Offset, metadata string) kmsg.OffsetCommitRequestTopic {
-	return kmsg.OffsetCommitRequestTopic{Topic: p.Topic.Name,
-		Partitions: []kmsg.OffsetCommitRequestTopicPartition{{Partition: p.Index, Offset: offset, LeaderEpoch: -1, Metadata: &metadata}}}
-}
-
 // heartbeat rides through a broken connection, as a member does through a broker's restart.
 func (m *member) heartbeat() bool {
 	response, _, ok := ask[*kmsg.HeartbeatResponse](m.actor,

@@ -131,7 +131,7 @@ func (p *producer) newBatch(to *check.Partition) *outgoing {
 		}
 	}
 	if w.Viewers > 0 {
-		p.label(records)
+		p.classify(records)
 	}
 	b := &outgoing{Batch: &check.Batch{Partition: to, Records: records, Acks: p.acks, Stream: p.stream}}
 	p.history.Sending(b.Batch)

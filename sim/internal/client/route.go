@@ -1,11 +1,13 @@
 package client
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/sim/internal/check"
 	"github.com/sluice/sluice/sim/internal/mix"
 )
@@ -153,3 +155,20 @@ func hostOf(response *kmsg.MetadataResponse, node int32) string {
 	}
 	return ""
 }
+
+// Node is one that serves, and the machine that it runs on.
+type Node struct {
+	*cluster.Node
+	Host string
+}
+
+func (c *Crowd) nodeOn(host string) *cluster.Node {
+	for _, node := range c.Nodes() {
+		if node.Host == host {
+			return node.Node
+		}
+	}
+	return nil
+}
+
+var errUnanswered = errors.New("no node has answered")

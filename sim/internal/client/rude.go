@@ -27,8 +27,7 @@ func sendSpoiledBatch(a *actor, p *check.Partition) {
 	const checkedFrom = 17
 	batch := kafkawire.Batch{Records: []kafkawire.Record{{Value: []byte("never stored")}}}.Encode()
 	batch[checkedFrom+a.r.IntN(len(batch)-checkedFrom)] ^= 1 << a.r.IntN(8)
-	response, _, ok := ask[*kmsg.ProduceResponse](a, &kmsg.ProduceRequest{Version: a.version(3, 12), Acks: 1,
-		Topics: []kmsg.ProduceRequestTopic{{Topic: p.Topic.Name, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: p.Index, Records: batch}}}}})
+	response, _, ok := ask[*kmsg.ProduceResponse](a, produceTo(a.version(3, 12), 1, p.Topic.Name, p.Index, batch))
 	if ok && response.Topics[0].Partitions[0].ErrorCode == 0 {
 		a.history.Violate(check.Intact, "%s took a batch that does not match its CRC", p)
 	}
@@ -56,9 +55,5 @@ func neverRead(a *actor, p *check.Partition) {
 }
 
 func fetchAll(a *actor, p *check.Partition) *kmsg.FetchRequest {
-	request, wanted := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopicPartition()
-	wanted.Partition, wanted.PartitionMaxBytes = p.Index, units.GiB
-	request.Version = a.version(4, 12)
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: p.Topic.Name, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
-	return request
+	return fetchFrom(a.version(4, 12), p.Topic.Name, p.Index, 0, units.GiB)
 }

@@ -25,8 +25,6 @@ const (
 	errandMax = 45 * time.Second
 )
 
-var errGone = errors.New("no node has answered")
-
 // steward does through any node what an admin port does: it resets and clones groups, stores records,
 // and looks at everything. What it is told it checks over the Kafka protocol.
 type steward struct {
@@ -54,11 +52,11 @@ func beSteward(a *actor) {
 	}
 }
 
-// errand runs work on a node. After errGone that may have done anything, and may yet.
+// errand runs work on a node. After errUnanswered that may have done anything, and may yet.
 func errand[T any](s *steward, what string, work func(*env.Task, *port.Session) (T, error)) (none T, _ error) {
 	node := s.Port(s.r)
 	if node == nil {
-		return none, errGone
+		return none, errUnanswered
 	}
 	var answer T
 	var err error
@@ -78,7 +76,7 @@ func errand[T any](s *steward, what string, work func(*env.Task, *port.Session) 
 		})
 	})
 	if !s.until(errandMax, func() bool { return ended }) {
-		return none, errGone
+		return none, errUnanswered
 	}
 	s.world.Tracef(s.name, "%s: %v", what, err)
 	return answer, err
@@ -167,7 +165,7 @@ func (s *steward) ingest(p *check.Partition) {
 			s.history.Acknowledge(made.Batch, batch.Base, s.history.LifeOn(broker), true)
 			s.noteDelivery()
 		}
-	case !errors.Is(err, port.ErrNoAnswer) && !errors.Is(err, errGone):
+	case !errors.Is(err, port.ErrNoAnswer) && !errors.Is(err, errUnanswered):
 		made.Refused()
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -17,37 +16,7 @@ import (
 	"github.com/sluice/sluice/sim/world"
 )
 
-const (
-	viewsMax = 4
-	// A record's kind is one of kinds, the lower ones more often.
-	kinds = 40
-)
-
-// label gives the records keys and headers to filter on. Most of a batch is of one kind, so that
-// its summary rules something out.
-func (p *producer) label(records []kafkawire.Record) {
-	usual, traced := p.r.Size(1, kinds), p.r.Chance(0.3)
-	for i := range records {
-		r, kind := &records[i], usual
-		if p.r.Chance(0.05) {
-			kind = p.r.Size(1, kinds)
-		}
-		if r.Key = mix.OneOf(p.r, nil, []byte{}, []byte("eu-1"), []byte("us-1")); traced {
-			r.Headers = append(r.Headers, kafkawire.Header{Name: "trace", Value: strconv.AppendUint(nil, p.r.Uint64(), 36)})
-		}
-		if p.r.Chance(0.95) {
-			r.Headers = append(r.Headers, kafkawire.Header{Name: "kind", Value: strconv.AppendInt(nil, int64(kind), 10)})
-		}
-	}
-}
-
-// kindOf is zero for a record that has none.
-func kindOf(r kafkawire.Record) (kind int) {
-	if last := len(r.Headers) - 1; last >= 0 && r.Headers[last].Name == "kind" {
-		kind, _ = strconv.Atoi(string(r.Headers[last].Value))
-	}
-	return kind
-}
+const viewsMax = 4
 
 func drawFilter(r mix.Dice) (string, func(kafkawire.Record) bool) {
 	a, b := 1+r.IntN(kinds), r.Size(1, kinds)
@@ -154,10 +123,9 @@ func (v viewer) fetch(at viewed, bytesMax int, wait time.Duration) (ended, ok bo
 		v.backOff()
 		return false, false
 	}
-	offset, wanted, request := v.offsets[at], kmsg.NewFetchRequestTopicPartition(), kmsg.NewPtrFetchRequest()
-	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = at.partition.Index, offset, int32(bytesMax)
-	request.Version, request.MinBytes, request.MaxWaitMillis = v.version(4, 12), mix.OneOf[int32](v.r, 1, 1, 1, 2000), int32(wait.Milliseconds())
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: at.view.Name, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
+	offset := v.offsets[at]
+	request := fetchFrom(v.version(4, 12), at.view.Name, at.partition.Index, offset, int32(bytesMax))
+	request.MinBytes, request.MaxWaitMillis = mix.OneOf[int32](v.r, 1, 1, 1, 2000), int32(wait.Milliseconds())
 	response, sent, ok := ask[*kmsg.FetchResponse](v.actor, request)
 	if !ok {
 		return false, false
@@ -183,10 +151,7 @@ func (v viewer) fetch(at viewed, bytesMax int, wait time.Duration) (ended, ok bo
 }
 
 func (v viewer) lookUp(at viewed, millis int64) (check.Offset, bool) {
-	wanted := kmsg.NewListOffsetsRequestTopicPartition()
-	wanted.Partition, wanted.Timestamp = at.partition.Index, millis
-	response, _, ok := ask[*kmsg.ListOffsetsResponse](v.actor, &kmsg.ListOffsetsRequest{Version: v.version(1, 7), ReplicaID: -1,
-		Topics: []kmsg.ListOffsetsRequestTopic{{Topic: at.view.Name, Partitions: []kmsg.ListOffsetsRequestTopicPartition{wanted}}}})
+	response, _, ok := ask[*kmsg.ListOffsetsResponse](v.actor, offsetAt(v.version(1, 7), at.view.Name, at.partition.Index, millis))
 	if !ok || !v.accepts(at, response.Topics[0].Partitions[0].ErrorCode) {
 		return -1, false
 	}

@@ -16,23 +16,6 @@ import (
 // spreading is how long, in the calm, a change may take to reach a node.
 const spreading = time.Minute
 
-var errUnanswered = errors.New("no node has answered")
-
-// Node is one that serves, and the machine that it runs on.
-type Node struct {
-	*cluster.Node
-	Host string
-}
-
-func (c *Crowd) nodeOn(host string) *cluster.Node {
-	for _, node := range c.Nodes() {
-		if node.Host == host {
-			return node.Node
-		}
-	}
-	return nil
-}
-
 // warden is an operator who sets and removes flow rules and controls, through any node.
 type warden struct {
 	*actor

@@ -64,8 +64,7 @@ func (w *warden) onEachBroker(visit func(*cluster.Node)) {
 
 func gatedProduce(a *actor, value []byte) *kmsg.ProduceRequest {
 	batch := kafkawire.Batch{Records: []kafkawire.Record{{Millis: -1, Value: value}}}.Encode()
-	return &kmsg.ProduceRequest{Version: a.version(3, 12), Acks: -1,
-		Topics: []kmsg.ProduceRequestTopic{{Topic: gated, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch}}}}}
+	return produceTo(a.version(3, 12), -1, gated, 0, batch)
 }
 
 func writeGated(a *actor) (stored bool) {
@@ -74,10 +73,7 @@ func writeGated(a *actor) (stored bool) {
 }
 
 func readGated(a *actor) (read bool) {
-	request, wanted := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopicPartition()
-	request.Version, wanted.PartitionMaxBytes = a.version(4, 12), units.KiB
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: gated, Partitions: []kmsg.FetchRequestTopicPartition{wanted}}}
-	response, _, ok := ask[*kmsg.FetchResponse](a, request)
+	response, _, ok := ask[*kmsg.FetchResponse](a, fetchFrom(a.version(4, 12), gated, 0, 0, units.KiB))
 	return ok && len(response.Topics[0].Partitions[0].RecordBatches) > 0
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/sluice/sluice/sim/internal/check"
 	"github.com/sluice/sluice/sim/internal/client"
 	"github.com/sluice/sluice/sim/internal/mix"
+	"github.com/sluice/sluice/sim/internal/watch"
 	"github.com/sluice/sluice/sim/world"
 )
 
@@ -76,7 +77,7 @@ func (f *Fleet) Play() {
 	f.crowd.Port = f.port
 	f.form()
 	f.unleash()
-	f.watch()
+	watch.Start(f.world, f.History, f.mix.Storm, f.running)
 	f.pass(f.mix.Storm)
 
 	if !f.becalm() || !f.finish("the clients to finish") {
@@ -122,13 +123,23 @@ func (f *Fleet) members() []*node {
 	return slices.DeleteFunc(slices.Clone(f.nodes), func(n *node) bool { return !n.enlisted })
 }
 
+// idle lists the members that serve, whatever their roles and whether or not they are cut off.
+func (f *Fleet) idle() []*node {
+	return slices.DeleteFunc(f.members(), func(n *node) bool { return !n.idle() })
+}
+
 func (f *Fleet) running() (nodes []client.Node) {
-	for _, n := range f.members() {
-		if n.idle() {
-			nodes = append(nodes, client.Node{Node: n.Node, Host: n.name})
-		}
+	for _, n := range f.idle() {
+		nodes = append(nodes, client.Node{Node: n.Node, Host: n.name})
 	}
 	return nodes
+}
+
+func (f *Fleet) port(r mix.Dice) *cluster.Node {
+	if idle := f.idle(); len(idle) > 0 {
+		return mix.OneOf(r, idle...).Node
+	}
+	return nil
 }
 
 func (f *Fleet) whole() bool {

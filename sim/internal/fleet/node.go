@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -108,7 +107,7 @@ func (n *node) started(err error) {
 	}
 	f.world.Tracef("host", "%s is ready", n.name)
 	n.serving, n.hasServed, n.rejoin = true, true, false
-	if !slices.ContainsFunc(n.Status().Directories, isFenced) {
+	if !slices.ContainsFunc(n.Status().Directories, check.IsFenced) {
 		f.History.Recovered(n.name)
 	}
 	f.History.LedgerCopy(n.Losses())
@@ -129,8 +128,6 @@ func (n *node) awaitGrowth() {
 		n.stop(time.Millisecond)
 	}
 }
-
-func isFenced(d core.DirectoryStatus) bool { return cmp.Or(d.WriteFence, d.ReadFence) != nil }
 
 func (n *node) crash(kind world.CrashKind, downtime time.Duration) {
 	if n.process == nil {
@@ -185,7 +182,7 @@ func (n *node) repair() {
 		return
 	}
 	for _, directory := range status.Directories {
-		if isFenced(directory) {
+		if check.IsFenced(directory) {
 			n.f.History.ReopeningOn(n.name)
 			n.opening++
 			n.Release(directory.Name, func(err error) {

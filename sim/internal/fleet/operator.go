@@ -34,7 +34,7 @@ type tune struct {
 
 // call does nothing if no node runs. Succeeded may be nil.
 func (o *operator) call(what string, send func(via *node, done func(error)), succeeded func()) {
-	running := slices.DeleteFunc(o.members(), func(n *node) bool { return !n.idle() })
+	running := o.idle()
 	if len(running) == 0 {
 		return
 	}

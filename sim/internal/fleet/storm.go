@@ -18,14 +18,6 @@ var (
 	markPaused  = cover.New("fault: cluster: pause")
 )
 
-var bucketFaults = map[mix.Mishap]struct {
-	fault world.BucketFault
-	rate  float64
-}{
-	mix.Outage: {world.FailedRequest, 1}, mix.Throttling: {world.FailedRequest, 0.4}, mix.SlowStore: {world.SlowRequest, 0.15},
-	mix.LostReplies: {world.LostReply, 0.3}, mix.LateWrites: {world.LateWrite, 0.3},
-}
-
 // unleash has mishaps come in clumps, so that one often strikes inside the work that another began.
 func (f *Fleet) unleash() {
 	var at time.Duration
@@ -93,10 +85,10 @@ func (f *Fleet) cause(mishap mix.Mishap, n *node) {
 		mix.OneOf(f.r, n.disks...).Inject(mix.OneOf(f.r, world.FailedWrite, world.FailedSync), world.Target{File: "data-*.log"})
 		f.during(f.spell(), n.repair)
 	case mix.Outage, mix.Throttling, mix.SlowStore, mix.LostReplies, mix.LateWrites:
-		upset := bucketFaults[mishap]
+		fault, rate := mishap.InBucket()
 		f.History.Struck(check.Silence)
-		f.bucket.SetRate(upset.fault, upset.rate)
-		f.during(f.spell(), func() { f.bucket.SetRate(upset.fault, 0) })
+		f.bucket.SetRate(fault, rate)
+		f.during(f.spell(), func() { f.bucket.SetRate(fault, 0) })
 	default:
 		f.operator.act(mishap, n)
 	}

@@ -48,6 +48,19 @@ const (
 	Drain          Mishap = "drain of a directory"
 )
 
+var bucketFaults = map[Mishap]struct {
+	fault world.BucketFault
+	rate  float64
+}{
+	Outage: {world.FailedRequest, 1}, Throttling: {world.FailedRequest, 0.4}, SlowStore: {world.SlowRequest, 0.15},
+	LostReplies: {world.LostReply, 0.3}, LateWrites: {world.LateWrite, 0.3}, ShortPages: {world.ShortPage, 0.5},
+}
+
+// InBucket gives the fault that a mishap of a bucket's requests is, and the share of them that it strikes.
+func (m Mishap) InBucket() (fault world.BucketFault, rate float64) {
+	return bucketFaults[m].fault, bucketFaults[m].rate
+}
+
 // Folder is a default tier, which is as quick as a disk.
 func Folder() world.BucketConfig {
 	return world.BucketConfig{Latency: world.Delay{Least: 100 * time.Microsecond, Tail: time.Millisecond}, Lateness: world.Delay{Tail: time.Second}}

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -238,7 +237,7 @@ func (h *host) repair() {
 		return
 	}
 	for _, directory := range status.Directories {
-		if cmp.Or(directory.WriteFence, directory.ReadFence) != nil {
+		if check.IsFenced(directory) {
 			h.release(directory.Name)
 		}
 	}

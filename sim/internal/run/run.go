@@ -7,10 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/sim/internal/check"
 	"github.com/sluice/sluice/sim/internal/client"
 	"github.com/sluice/sluice/sim/internal/mix"
+	"github.com/sluice/sluice/sim/internal/watch"
 	"github.com/sluice/sluice/sim/world"
 )
 
@@ -77,7 +79,7 @@ func (r *Run) Play() {
 	r.crowd.Nodes = r.nodes
 	r.crowd.Port = r.port
 	r.unleash()
-	r.watch()
+	watch.Start(r.world, r.History, r.mix.Storm, r.nodes)
 	r.host.boot()
 	r.watchMemory()
 	r.pass(r.mix.Storm)
@@ -112,6 +114,13 @@ func (r *Run) nodes() []client.Node {
 		return nil
 	}
 	return []client.Node{{Node: r.host.node, Host: r.host.machine.Name()}}
+}
+
+func (r *Run) port(mix.Dice) *cluster.Node {
+	if !r.host.serving {
+		return nil
+	}
+	return r.host.node
 }
 
 func (r *Run) linger() bool {

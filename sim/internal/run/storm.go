@@ -35,7 +35,7 @@ func (r *Run) unleash() {
 	s := &storm{Run: r, r: mix.Dice{Rand: r.world.Rand("storm")}}
 	s.weakest = s.r.IntN(weakestMax)
 	faults := r.mix.Faults
-	r.crowd.Acknowledged = s.delivered
+	r.crowd.Delivered = s.delivered
 	for range faults.Crashes {
 		s.schedule(func() { r.host.crash() })
 	}

@@ -12,23 +12,11 @@ import (
 func (s *storm) upsetTier(mishap mix.Mishap) {
 	s.world.Tracef("storm", "%s", mishap)
 	h, bucket := s.host, s.host.tier()
-	spell := func(fault world.BucketFault, rate float64) {
+	switch mishap {
+	case mix.Outage, mix.Throttling, mix.SlowStore, mix.LostReplies, mix.LateWrites, mix.ShortPages:
+		fault, rate := mishap.InBucket()
 		bucket.SetRate(fault, rate)
 		s.world.After(s.r.Duration(500*time.Millisecond, time.Minute), func() { bucket.SetRate(fault, 0) })
-	}
-	switch mishap {
-	case mix.Outage:
-		spell(world.FailedRequest, 1)
-	case mix.Throttling:
-		spell(world.FailedRequest, 0.4)
-	case mix.SlowStore:
-		spell(world.SlowRequest, 0.15)
-	case mix.LostReplies:
-		spell(world.LostReply, 0.3)
-	case mix.LateWrites:
-		spell(world.LateWrite, 0.3)
-	case mix.ShortPages:
-		spell(world.ShortPage, 0.5)
 	case mix.CrashAtRequest:
 		s.writes = s.r.Size(1, 8)
 	case mix.DamagedObject, mix.MissingObject:

@@ -3,7 +3,6 @@
 package watch
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/sluice/sluice/internal/health"
 	"github.com/sluice/sluice/internal/measure"
 	"github.com/sluice/sluice/sim/internal/check"
+	"github.com/sluice/sluice/sim/internal/client"
 	"github.com/sluice/sluice/sim/internal/mix"
 	"github.com/sluice/sluice/sim/world"
 )
@@ -28,12 +28,12 @@ type watcher struct {
 }
 
 // Start looks a few times during the storm, each time through any of the nodes that serve then.
-func Start(w *world.World, history *check.History, storm time.Duration, serving func() []*cluster.Node) {
+func Start(w *world.World, history *check.History, storm time.Duration, serving func() []client.Node) {
 	o := watcher{w, history, mix.Dice{Rand: w.Rand("watcher")}}
 	for range looks {
 		w.After(time.Duration(o.r.Int64N(int64(storm))), func() {
 			if nodes := serving(); len(nodes) > 0 {
-				mix.OneOf(o.r, o.status, o.figures, o.acknowledge)(mix.OneOf(o.r, nodes...))
+				mix.OneOf(o.r, o.status, o.figures, o.acknowledge)(mix.OneOf(o.r, nodes...).Node)
 			}
 		})
 	}
@@ -43,7 +43,7 @@ func (o watcher) status(n *cluster.Node) {
 	n.Health(func(status health.Status, _ error) {
 		o.world.Tracef("operator", "is told %+v", status)
 		fresh := len(slices.DeleteFunc(n.Losses(), func(entry core.Loss) bool { return entry.Acknowledged }))
-		fenced := slices.ContainsFunc(n.Status().Directories, func(d core.DirectoryStatus) bool { return cmp.Or(d.WriteFence, d.ReadFence) != nil })
+		fenced := slices.ContainsFunc(n.Status().Directories, check.IsFenced)
 		if status.UnacknowledgedLosses != fresh || status.Health == health.OK && (fenced || fresh > 0 || status.Unserved > 0) {
 			o.history.Violate(check.Reported, "with %d new entries in the ledger and fenced=%t, the status is %+v", fresh, fenced, status)
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"strconv"
 
+	"github.com/sluice/sluice/internal/kafkawire"
 	"github.com/sluice/sluice/sim/internal/check"
 	"github.com/sluice/sluice/sim/internal/mix"
 )
@@ -34,4 +35,33 @@ func (p *producer) newValue() []byte {
 		binary.LittleEndian.PutUint64(value[at:], p.r.Uint64())
 	}
 	return value
+}
+
+// A record's kind is one of kinds, the lower ones more often.
+const kinds = 40
+
+// classify gives the records keys and headers to filter on. Most of a batch is of one kind, so that
+// its summary rules something out.
+func (p *producer) classify(records []kafkawire.Record) {
+	usual, traced := p.r.Size(1, kinds), p.r.Chance(0.3)
+	for i := range records {
+		r, kind := &records[i], usual
+		if p.r.Chance(0.05) {
+			kind = p.r.Size(1, kinds)
+		}
+		if r.Key = mix.OneOf(p.r, nil, []byte{}, []byte("eu-1"), []byte("us-1")); traced {
+			r.Headers = append(r.Headers, kafkawire.Header{Name: "trace", Value: strconv.AppendUint(nil, p.r.Uint64(), 36)})
+		}
+		if p.r.Chance(0.95) {
+			r.Headers = append(r.Headers, kafkawire.Header{Name: "kind", Value: strconv.AppendInt(nil, int64(kind), 10)})
+		}
+	}
+}
+
+// kindOf is zero for a record that has none.
+func kindOf(r kafkawire.Record) (kind int) {
+	if last := len(r.Headers) - 1; last >= 0 && r.Headers[last].Name == "kind" {
+		kind, _ = strconv.Atoi(string(r.Headers[last].Value))
+	}
+	return kind
 }

@@ -92,15 +92,14 @@ func (v *archivist) compareAll() {
 // compare reads on from the last record that matched, and reports whether it found more.
 func (v *archivist) compare(p *check.Partition) (more bool) {
 	wanted, matched := v.written[p.Index], &v.matched[p.Index]
-	request, from := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopicPartition()
-	if from.Partition, from.PartitionMaxBytes = p.Index, 64*units.KiB; *matched > 0 {
-		from.FetchOffset = wanted[*matched-1].Offset + 1
+	var from check.Offset
+	if *matched > 0 {
+		from = wanted[*matched-1].Offset + 1
 	}
-	request.Version, request.Topics = 12, []kmsg.FetchRequestTopic{{Topic: ArchiveName, Partitions: []kmsg.FetchRequestTopicPartition{from}}}
 	if !v.turnTo(v.latestLeader(p)) {
 		return false
 	}
-	response, _, ok := ask[*kmsg.FetchResponse](v.actor, request)
+	response, _, ok := ask[*kmsg.FetchResponse](v.actor, fetchFrom(12, ArchiveName, p.Index, from, 64*units.KiB))
 	if !ok {
 		return false
 	}
@@ -108,11 +107,11 @@ func (v *archivist) compare(p *check.Partition) (more bool) {
 	v.expect(check.Copied, "a fetch of the archive", answer.ErrorCode, kerr.NotLeaderForPartition, kerr.KafkaStorageError)
 	batches, err := kafkawire.ReadBatches(answer.RecordBatches)
 	if err != nil {
-		v.history.Violate(check.Intact, "%s read %s from %d: %v", v.name, p, from.FetchOffset, err)
+		v.history.Violate(check.Intact, "%s read %s from %d: %v", v.name, p, from, err)
 	}
 	for _, batch := range batches {
 		for _, got := range batch.Records {
-			if got.Offset < from.FetchOffset || *matched == len(wanted) {
+			if got.Offset < from || *matched == len(wanted) {
 				continue
 			}
 			for ; *matched < len(wanted)-1 && wanted[*matched].Offset < got.Offset; *matched++ {
@@ -150,8 +149,7 @@ func (v *archivist) write(p *check.Partition) (base check.Offset, ok bool) {
 		return 0, false
 	}
 	batch := kafkawire.Batch{Records: []kafkawire.Record{{Millis: -1, Value: []byte("promoted")}}}
-	response, _, ok := ask[*kmsg.ProduceResponse](v.actor, &kmsg.ProduceRequest{Version: 9, Acks: -1,
-		Topics: []kmsg.ProduceRequestTopic{{Topic: ArchiveName, Partitions: []kmsg.ProduceRequestTopicPartition{{Partition: p.Index, Records: batch.Encode()}}}}})
+	response, _, ok := ask[*kmsg.ProduceResponse](v.actor, produceTo(9, -1, ArchiveName, p.Index, batch.Encode()))
 	if !ok {
 		return 0, false
 	}
