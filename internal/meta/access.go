@@ -62,7 +62,7 @@ type Verifier struct {
 	Sealed []byte `json:"sealed"`
 }
 
-// TokenKey is what, with the cluster's secret, the keys of visit tokens are derived from.
+// TokenKey is what, with the cluster's secret, the keys of tokens are derived from.
 type TokenKey struct {
 	ID    Stamp     `json:"id"`
 	Since Timestamp `json:"since"`

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/sluice/sluice/internal/units"
@@ -13,30 +12,6 @@ import (
 
 // Forever is the patience of a topic whose partitions wait for their disk.
 const Forever = time.Duration(math.MaxInt64)
-
-// How far a restore skips. The old cluster may have gone on for long after its last journal entry.
-const (
-	restoreOffsets   Offset     = 1 << 40
-	restoreEpochs    Epoch      = 1 << 14
-	restoreProducers ProducerID = 1 << 32
-	restoreTopics               = 1 << 24
-)
-
-// The topic settings that the master itself acts on. Brokers have checked their values.
-const (
-	ArchiveSourceSetting = "archive.source"
-	ArchiveTopicSetting  = "archive.topic"
-)
-
-func (t *Topic) setting(name string) string { return strings.TrimSpace(t.Config[name]) }
-
-// Archived reports whether the topic is a read-only copy of one in another cluster.
-func (t *Topic) Archived() bool { return t.setting(ArchiveSourceSetting) != "" }
-
-func (t *Topic) storeCount() int {
-	count, _ := strconv.Atoi(t.setting("stores"))
-	return count
-}
 
 // Patience is how long the topic's partitions wait for a disk that is gone before they reopen elsewhere.
 func (t *Topic) Patience() time.Duration {
@@ -215,28 +190,4 @@ func (s *State) salvaged(c Salvaged) {
 		}
 		store.Stranded = slices.DeleteFunc(store.Stranded, func(stranding Stranding) bool { return done[stranding] })
 	}
-}
-
-// Restore turns the state that a bucket held into that of the next generation, which has none of
-// the old nodes and disks.
-func (s *State) Restore(now Timestamp) {
-	s.Catalog.Generation++
-	s.Catalog.Era += 2
-	s.NextProducer += restoreProducers
-	s.TopicsCreated += restoreTopics
-	for at := range s.GroupPlaces {
-		s.GroupPlaces[at] = GroupPlace{Epoch: s.GroupPlaces[at].Epoch + 1, Saved: s.GroupPlaces[at].Saved}
-	}
-	for _, store := range s.Stores {
-		if store.Shared() {
-			s.Retired = append(s.Retired, store.ID)
-		}
-	}
-	s.Brokers, s.GroupOwners, s.Stores = nil, nil, nil
-	for _, topic := range s.Topics {
-		for at, p := range topic.Partitions {
-			s.abandon(topic, Key{topic.ID, Index(at)}, restoreEpochs, p.Ceiling+restoreOffsets, Restored, now)
-		}
-	}
-	s.derive()
 }

@@ -6,10 +6,20 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // PartitionsMax bounds the partitions of a cluster, and so the size of its metadata.
 const PartitionsMax = 100_000
+
+// setting reads one of those that the master itself acts on. Brokers have checked their values.
+func (t *Topic) setting(name string) string { return strings.TrimSpace(t.Config[name]) }
+
+func (t *Topic) storeCount() int {
+	count, _ := strconv.Atoi(t.setting("stores"))
+	return count
+}
 
 // CreateTopic adds a topic. The proposer has checked its name and its settings.
 type CreateTopic struct {
