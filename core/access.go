@@ -40,7 +40,7 @@ var (
 var (
 	ErrAccessOff     = auth.ErrOff
 	ErrAccessInvalid = auth.ErrInvalid
-	ErrAccessFull    = meta.ErrAccessFull
+	ErrAccessFull    = meta.ErrFull
 	ErrUnknownUser   = meta.ErrUnknownUser
 	ErrOtherSecret   = meta.ErrOtherSecret
 )

@@ -39,7 +39,7 @@ func TestBadFrameClosesOnlyItsOwnConnection(t *testing.T) {
 		"empty frame":        {0, 0, 0, 0},
 		"negative length":    claim(1<<31, kmsg.Metadata, 1),
 		"huge produce":       claim(101*units.MiB, kmsg.Produce, 9),
-		"large metadata":     claim(units.MiB+1, kmsg.Metadata, 1),
+		"large metadata":     claim(4*units.MiB+1, kmsg.Metadata, 1),
 		"large hello":        claim(64*units.KiB, kmsg.ApiVersions, 3),
 		"unsupported key":    kafkawire.Frame(&kmsg.EndTxnRequest{}, 1),
 		"old produce":        kafkawire.Frame(&kmsg.ProduceRequest{Version: 2}, 1),

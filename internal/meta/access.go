@@ -8,19 +8,13 @@ import (
 	"strings"
 )
 
-// Every node holds all of these, and each snapshot does.
-const (
-	UsersMax = 4096
-	ACLsMax  = 10_000
-	// tokenKeysMax is how many rotations a token can outlast, and foundersMax how many first
-	// administrators are remembered.
-	tokenKeysMax, foundersMax = 4, 64
-)
+// tokenKeysMax is how many rotations a token can outlast, and foundersMax how many first
+// administrators are remembered.
+const tokenKeysMax, foundersMax = 4, 64
 
 // Why a change to users or ACLs was refused.
 var (
 	ErrUnknownUser = errors.New("the user does not exist")
-	ErrAccessFull  = errors.New("the cluster holds no more")
 	ErrOtherSecret = errors.New("the cluster has another secret")
 )
 
@@ -139,7 +133,7 @@ func (s *State) changeAccess(c ChangeAccess, now Timestamp) (revoked []ACL, err 
 		}
 	}
 	if revoked = a.changeACLs(c.Revoke, c.Grant); len(a.ACLs) > max(ACLsMax, len(s.Access.ACLs)) && !c.Founding {
-		return nil, fmt.Errorf("%w than %d ACLs: replace some by one for a prefix", ErrAccessFull, ACLsMax)
+		return nil, fmt.Errorf("%w than %d ACLs: replace some by one for a prefix", ErrFull, ACLsMax)
 	}
 	if c.EndTokens {
 		a.TokenKeys = nil
@@ -165,8 +159,8 @@ func (a *Access) changeUser(c ChangeUser, stamp Stamp) error {
 		user = a.Users[at]
 	case c.Delete || len(c.Drop) > 0:
 		return fmt.Errorf("%w: %q", ErrUnknownUser, c.Name)
-	case len(a.Users) >= UsersMax:
-		return fmt.Errorf("%w than %d users: delete some", ErrAccessFull, UsersMax)
+	case len(a.Users) >= usersMax:
+		return fmt.Errorf("%w than %d users: delete some", ErrFull, usersMax)
 	}
 	if slices.ContainsFunc(c.Drop, func(m Mechanism) bool { return user.Verifier(m) == nil }) {
 		return fmt.Errorf("%w with that mechanism: %q", ErrUnknownUser, c.Name)

@@ -23,7 +23,7 @@ func TestAChangeOfAccessAppliesWholeOrNotAtAll(t *testing.T) {
 	before := s.Encode()
 
 	leave := &ChangeUser{Name: "ann", Delete: true}
-	require.ErrorIs(t, apply(ChangeAccess{Fingerprint: secret, User: leave, Grant: []ACL{{Name: "more"}}}), ErrAccessFull)
+	require.ErrorIs(t, apply(ChangeAccess{Fingerprint: secret, User: leave, Grant: []ACL{{Name: "more"}}}), ErrFull)
 	require.ErrorIs(t, apply(ChangeAccess{Fingerprint: []byte("theirs"), User: leave}), ErrOtherSecret)
 	require.ErrorIs(t, apply(ChangeAccess{Fingerprint: secret, User: &ChangeUser{Name: "ann", Drop: []Mechanism{1, 2}}}), ErrUnknownUser)
 	require.Equal(t, before, s.Encode())

@@ -7,12 +7,6 @@ import (
 	"strings"
 )
 
-const (
-	rulesMax = 256
-	// gatesMax bounds the topics that have a gate, and mentionsMax the groups that gates list, and the bars.
-	gatesMax, mentionsMax = 4096, 4096
-)
-
 // Why a change to the rules or the controls is refused.
 var (
 	ErrFlow             = errors.New("invalid")

@@ -31,10 +31,13 @@ func (s *State) CheckJoin(j Join) error {
 	known := s.Broker(j.Node)
 	switch {
 	case known == nil:
+		return s.checkNodeRoom()
 	case j.Boot <= known.Boot:
 		return ErrStale
 	case known.Home == j.Home && known.Presence == Removed:
 		return fmt.Errorf("%w: node %d has been removed from the cluster: start it on an empty data directory to add it anew", ErrNotNow, j.Node)
+	case known.Presence == Removed:
+		return s.checkNodeRoom()
 	case known.Home != j.Home && known.Alive():
 		return fmt.Errorf("%w: node id %d is in use by the node at %s: give this one another --node-id", ErrNotNow, j.Node, known.Peer)
 	case known.Home != j.Home && !j.Rejoin && s.PartitionsOn(j.Node) > 0:

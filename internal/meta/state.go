@@ -52,6 +52,7 @@ type State struct {
 	byID   map[TopicID]*Topic
 	// stores gives the place of each in Stores, and partitions how many it has. The homeless have store zero.
 	stores, partitions map[StoreID]int
+	settingsBytes      int
 	touched            []TopicID
 }
 
@@ -119,16 +120,18 @@ func NewState() *State {
 func (s *State) derive() {
 	s.byName = make(map[string]*Topic, len(s.Topics))
 	s.byID = make(map[TopicID]*Topic, len(s.Topics))
-	s.partitions, s.touched = map[StoreID]int{}, nil
+	s.partitions, s.settingsBytes, s.touched = map[StoreID]int{}, 0, nil
 	s.indexStores()
 	for _, topic := range s.Topics {
 		s.byName[topic.Name], s.byID[topic.ID] = topic, topic
+		s.settingsBytes += settingsBytes(topic.Config)
 		for _, partition := range topic.Partitions {
 			s.partitions[partition.Store]++
 		}
 	}
 	for _, view := range s.Views {
 		s.byName[view.Name], s.byID[view.ID] = view, view
+		s.settingsBytes += settingsBytes(view.Config)
 		if base := s.byID[view.Base]; base != nil {
 			view.Partitions = base.Partitions
 		}

@@ -10,9 +10,6 @@ import (
 	"strings"
 )
 
-// PartitionsMax bounds the partitions of a cluster, and so the size of its metadata.
-const PartitionsMax = 100_000
-
 // setting reads one of those that the master itself acts on. Brokers have checked their values.
 func (t *Topic) setting(name string) string { return strings.TrimSpace(t.Config[name]) }
 
@@ -54,6 +51,9 @@ func (s *State) CheckCreate(c CreateTopic) error {
 	if s.TopicNamed(c.Name) != nil {
 		return ErrTopicExists
 	}
+	if err := s.checkSettingsRoom(settingsBytes(c.Config)); err != nil {
+		return err
+	}
 	if c.Base != (TopicID{}) {
 		return s.checkView(c)
 	}
@@ -63,7 +63,7 @@ func (s *State) CheckCreate(c CreateTopic) error {
 	if !s.HasRoom() {
 		return ErrNoStore
 	}
-	return s.checkRoom(c.Partitions)
+	return cmp.Or(s.checkPartitionRoom(c.Partitions), s.checkStoreRoom(len(c.Stores)))
 }
 
 // CheckAdd reports why Apply would refuse c.
@@ -80,21 +80,10 @@ func (s *State) CheckAdd(c AddPartitions) error {
 		return ErrNoStore
 	}
 	more := c.Total - len(topic.Partitions)
-	if err := s.checkRoom(more); err != nil {
+	if err := s.checkPartitionRoom(more); err != nil {
 		return err
 	}
 	return s.checkViewRoom(more * len(s.ViewsOf(topic.ID)))
-}
-
-func (s *State) checkRoom(more int) error {
-	room := PartitionsMax - s.partitions[0]
-	for _, store := range s.Stores {
-		room -= s.partitions[store.ID]
-	}
-	if more > room {
-		return fmt.Errorf("%w: a cluster holds at most %d, and there is room for %d more", ErrPartitions, PartitionsMax, room)
-	}
-	return nil
 }
 
 func (s *State) createTopic(c CreateTopic, now Timestamp) (TopicID, error) {
@@ -102,6 +91,7 @@ func (s *State) createTopic(c CreateTopic, now Timestamp) (TopicID, error) {
 		return TopicID{}, err
 	}
 	s.TopicsCreated++
+	s.settingsBytes += settingsBytes(c.Config)
 	topic := &Topic{Name: c.Name, Config: maps.Clone(c.Config), Created: now, Base: c.Base}
 	// With the top bit clear the id never prints with a leading dash, which tools take for a flag.
 	binary.BigEndian.PutUint64(topic.ID[:], c.Random>>1)
@@ -151,6 +141,7 @@ func (s *State) deleteTopic(id TopicID) error {
 	}
 	delete(s.byName, topic.Name)
 	delete(s.byID, id)
+	s.settingsBytes -= settingsBytes(topic.Config)
 	if s.touch(id); topic.IsView() {
 		s.Views = slices.DeleteFunc(s.Views, func(view *Topic) bool { return view == topic })
 		return nil
@@ -173,8 +164,14 @@ func (s *State) configure(c Configure) error {
 	if topic == nil {
 		return ErrUnknownTopic
 	}
+	config := c.Applied(topic.Config)
+	growth := settingsBytes(config) - settingsBytes(topic.Config)
+	if err := s.checkSettingsRoom(growth); err != nil {
+		return err
+	}
+	s.settingsBytes += growth
 	source, name := topic.setting(ArchiveSourceSetting), topic.setting(ArchiveTopicSetting)
-	topic.Config, topic.Source = c.Applied(topic.Config), cmp.Or(topic.Source, c.Source)
+	topic.Config, topic.Source = config, cmp.Or(topic.Source, c.Source)
 	if source != topic.setting(ArchiveSourceSetting) || name != topic.setting(ArchiveTopicSetting) {
 		topic.Source = TopicID{}
 	}

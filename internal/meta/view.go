@@ -14,12 +14,6 @@ const (
 	ViewFilterSetting = "view.filter"
 )
 
-// A view stores nothing, but its partitions are listed to clients and followed by brokers.
-const (
-	ViewsMax          = 10_000
-	ViewPartitionsMax = 2 * PartitionsMax
-)
-
 // Why a change that concerns a view was refused.
 var (
 	ErrView   = errors.New("that cannot be done to a view")
@@ -54,20 +48,10 @@ func (s *State) checkView(c CreateTopic) error {
 		return ErrUnknownTopic
 	case base.IsView():
 		return fmt.Errorf("%w: %s is itself a view: make one of its base, with both filters", ErrView, base.Name)
-	case len(s.Views) >= ViewsMax:
-		return fmt.Errorf("%w: a cluster holds at most %d views", ErrPartitions, ViewsMax)
+	case len(s.Views) >= viewsMax:
+		return fmt.Errorf("%w than %d views: delete some", ErrFull, viewsMax)
 	}
 	return s.checkViewRoom(len(base.Partitions))
-}
-
-func (s *State) checkViewRoom(more int) error {
-	for _, view := range s.Views {
-		more += len(view.Partitions)
-	}
-	if more > ViewPartitionsMax {
-		return fmt.Errorf("%w: the views of a cluster have at most %d between them", ErrPartitions, ViewPartitionsMax)
-	}
-	return nil
 }
 
 func (s *State) addView(view *Topic) {

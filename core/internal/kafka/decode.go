@@ -18,7 +18,7 @@ const (
 	// produceBytesMax is Kafka's own limit on a request.
 	produceBytesMax = 100 * units.MiB
 	// otherBytesMax bounds every other request, and so how long its handler holds the loop.
-	otherBytesMax = units.MiB
+	otherBytesMax = 4 * units.MiB
 	// inflation is how many times its frame a request other than Produce is charged, for the
 	// structures that it is decoded into.
 	inflation = 32

@@ -72,7 +72,7 @@ var codes = []struct {
 	{meta.ErrUnknownTopic, kerr.UnknownTopicOrPartition},
 	{meta.ErrPartitions, kerr.InvalidPartitions},
 	{meta.ErrUnknownUser, kerr.ResourceNotFound},
-	{meta.ErrAccessFull, kerr.PolicyViolation},
+	{meta.ErrFull, kerr.PolicyViolation},
 	{meta.ErrOtherSecret, kerr.PolicyViolation},
 	{auth.ErrInvalid, kerr.InvalidRequest},
 	{auth.ErrOff, kerr.SecurityDisabled},
