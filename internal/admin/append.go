@@ -57,25 +57,20 @@ func (s *Session) takesWrites(p *meta.Partition) bool {
 }
 
 func (s *Session) createOnUse(t *env.Task, name string) error {
-	return s.persist(t, func() error {
-		response, err := request[*kmsg.MetadataResponse](t, s, s.nearest(), &kmsg.MetadataRequest{Version: 12, AllowAutoTopicCreation: true,
-			Topics: []kmsg.MetadataRequestTopic{{Topic: &name}}})
-		if err != nil {
+	return change(t, s, &kmsg.MetadataRequest{Version: 12, AllowAutoTopicCreation: true, Topics: []kmsg.MetadataRequestTopic{{Topic: &name}}},
+		func(r *kmsg.MetadataResponse) error {
+			err := outcome(aTopic(name), only(r.Topics).ErrorCode, nil)
+			switch {
+			case errors.Is(err, ErrUnknownTopic):
+				return refuse(ErrUnknownTopic, "there is no %s, and none is created on first use: create it", aTopic(name))
+			case errors.Is(err, ErrInvalid):
+				return refuse(ErrInvalid, "%.300q cannot be a topic's name: use at most 249 letters, digits, dots, dashes and underscores", name)
+			case err == nil && only(r.Topics).IsInternal:
+				return refuse(ErrImpossible, "%s is the brokers' own", aTopic(name))
+			}
 			return err
-		}
-		answer := only(response.Topics)
-		switch err = outcome(aTopic(name), answer.ErrorCode, nil); {
-		case errors.Is(err, ErrUnknownTopic):
-			return refuse(ErrUnknownTopic, "there is no %s, and none is created on first use: create it", aTopic(name))
-		case errors.Is(err, ErrInvalid):
-			return refuse(ErrInvalid, "%.300q cannot be a topic's name: use at most 249 letters, digits, dots, dashes and underscores", name)
-		case err == nil && answer.IsInternal:
-			return refuse(ErrImpossible, "%s is the brokers' own", aTopic(name))
-		case err == nil:
-			s.await(t, func() bool { return s.state().TopicNamed(name) != nil })
-		}
-		return err
-	})
+		},
+		func() bool { return s.state().TopicNamed(name) != nil })
 }
 
 // Batch is an encoded one on its way to a partition.

@@ -1,18 +1,14 @@
 package admin
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/core"
@@ -23,12 +19,8 @@ import (
 )
 
 const (
-	// PageBytesMax ends a page, as do browseMax and scannedMax records.
-	PageBytesMax = units.MiB
-	browseMax    = 3 * time.Second
-	scannedMax   = 100_000
-	// itemBytes is what a record or a header counts for beside its fields.
-	itemBytes = 128
+	// browseMax ends a page.
+	browseMax = 3 * time.Second
 	// A position is looked up in browseStride partitions at once.
 	browseStride = 32
 	fetchBytes   = 128 * units.KiB
@@ -48,53 +40,6 @@ type Browse struct {
 	Limit  int
 	// FieldBytesMax cuts keys, values and headers short.
 	FieldBytesMax int
-}
-
-// Records is one page. It may be short or empty, and yet not the last.
-type Records struct {
-	Items []Record `json:"items"`
-	// Scanned counts the records that were looked at, whether or not the filter let them through.
-	Scanned int `json:"scanned"`
-	// Unserved lists partitions that were passed over because their broker or directory is gone.
-	Unserved []int32 `json:"unserved_partitions"`
-	// Next is the parameter after for the following page. It is empty on the last.
-	Next string `json:"next"`
-}
-
-// Record is one that has been read.
-type Record struct {
-	Partition int32 `json:"partition"`
-	Offset    int64 `json:"offset"`
-	// Timestamp is in milliseconds since 1970, or -1. Producers can set any number.
-	Timestamp int64    `json:"timestamp"`
-	Key       *Field   `json:"key"`
-	Value     *Field   `json:"value"`
-	Headers   []Header `json:"headers"`
-}
-
-// Header is one of a record's.
-type Header struct {
-	Name  *Field `json:"name"`
-	Value *Field `json:"value"`
-}
-
-// Field is any bytes.
-type Field struct {
-	// Text is there if the bytes are UTF-8, and otherwise base64.
-	Text   *string `json:"text,omitempty"`
-	Base64 []byte  `json:"base64,omitempty"`
-	// Bytes is the whole length, also if it has been truncated.
-	Bytes     int  `json:"bytes"`
-	Truncated bool `json:"truncated,omitempty"`
-}
-
-// browser fills one page.
-type browser struct {
-	Browse
-	page     Records
-	matches  func(key, headers []byte) bool
-	bytes    int
-	deadline env.Instant
 }
 
 // Browse reads without a group, and waits for no record that is yet to come.
@@ -170,10 +115,6 @@ func keptBefore(p *meta.Partition, end meta.Offset, count int64) meta.Offset {
 	return max(offset, p.Start)
 }
 
-func (b *browser) isFull() bool {
-	return len(b.page.Items) >= b.Limit || b.bytes >= PageBytesMax || b.page.Scanned >= scannedMax
-}
-
 // read sets the page's Next unless it comes to the end of the place.
 func (s *Session) read(t *env.Task, b *browser, p place) error {
 	for first := true; ; first = false {
@@ -198,7 +139,7 @@ func (s *Session) read(t *env.Task, b *browser, p place) error {
 			t.Sleep(s.env.Clock, retryPause)
 			continue
 		}
-		if t.Work(s.env.Workers, func() { p.offset, err = b.take(&fetched, p) }); err != nil {
+		if t.Work(s.env.Workers, func() { p.offset, err = b.take(fetched.RecordBatches, p) }); err != nil {
 			return fmt.Errorf("%s partition %d: %w", aTopic(p.topic), p.index(), err)
 		}
 	}
@@ -222,66 +163,4 @@ func (s *Session) fetch(t *env.Task, p place) (none kmsg.FetchResponseTopicParti
 		return none, refuse(ErrDenied, "%s is closed to subscribing, or open only to listed groups: see 'sluice topic controls'", aTopic(p.topic))
 	}
 	return fetched, errors.Join(outcome(aTopic(p.topic), response.ErrorCode, nil), partitionOutcome(p.topic, p.index(), fetched.ErrorCode, nil))
-}
-
-var decompressor = kgo.DefaultDecompressor()
-
-// take inflates one batch at a time, and gives the offset to go on from.
-func (b *browser) take(fetched *kmsg.FetchResponseTopicPartition, p place) (next int64, err error) {
-	const lengthEnd = 12
-	next = p.offset
-	for data := fetched.RecordBatches; len(data) > lengthEnd && !b.isFull(); {
-		length := kbin.Reader{Src: data[lengthEnd-4:]}
-		size := min(len(data), lengthEnd+int(length.Uint32()))
-		found, after := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{Offset: next},
-			&kmsg.FetchResponseTopicPartition{HighWatermark: fetched.HighWatermark, RecordBatches: data[:size]}, decompressor, nil)
-		if found.Err != nil {
-			return next, found.Err
-		}
-		for _, r := range found.Records {
-			if b.isFull() || r.Offset >= p.end {
-				return r.Offset, nil
-			}
-			if b.page.Scanned++; b.matches == nil || b.matches(r.Key, AppendHeaders(nil, r.Headers)) {
-				b.add(p.index(), r)
-			}
-		}
-		next, data = max(next, after), data[size:]
-	}
-	return next, nil
-}
-
-// AppendHeaders encodes headers as they are in a record.
-func AppendHeaders(data []byte, headers []kgo.RecordHeader) []byte {
-	data = kbin.AppendVarint(data, int32(len(headers)))
-	for _, header := range headers {
-		data = kbin.AppendVarintBytes(kbin.AppendVarintString(data, header.Key), header.Value)
-	}
-	return data
-}
-
-func (b *browser) add(partition int32, r *kgo.Record) {
-	record := Record{Partition: partition, Offset: r.Offset, Timestamp: r.Timestamp.UnixMilli(), Key: b.field(r.Key), Value: b.field(r.Value), Headers: []Header{}}
-	for _, header := range r.Headers {
-		record.Headers = append(record.Headers, Header{b.field(append([]byte{}, header.Key...)), b.field(header.Value)})
-	}
-	b.page.Items, b.bytes = append(b.page.Items, record), b.bytes+itemBytes*(1+len(r.Headers))
-}
-
-// field copies, so that a page does not keep whole batches alive.
-func (b *browser) field(data []byte) *Field {
-	if data == nil {
-		return nil
-	}
-	size := min(len(data), b.FieldBytesMax)
-	f := &Field{Bytes: len(data), Truncated: size < len(data)}
-	if b.bytes += size; !utf8.Valid(data) {
-		f.Base64 = bytes.Clone(data[:size])
-		return f
-	}
-	for size < len(data) && !utf8.RuneStart(data[size]) {
-		size--
-	}
-	f.Text = new(string(data[:size]))
-	return f
 }

@@ -2,7 +2,6 @@ package admin
 
 import (
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -46,7 +45,7 @@ func kindOf(topic *meta.Topic) string {
 	switch {
 	case topic.IsView():
 		return "view"
-	case strings.TrimSpace(topic.Config[meta.ArchiveSourceSetting]) != "":
+	case topic.Archived():
 		return "archive"
 	}
 	return "topic"
@@ -182,84 +181,4 @@ func textOf(text *string) string {
 		return ""
 	}
 	return *text
-}
-
-// Create makes a topic, or with view.of among the settings a view. With -1 partitions the broker chooses.
-func (s *Session) Create(t *env.Task, name string, partitions int32, settings map[string]string, dryRun bool) error {
-	asked := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: partitions, ReplicationFactor: -1}
-	for _, setting := range slices.Sorted(maps.Keys(settings)) {
-		asked.Configs = append(asked.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: setting, Value: new(settings[setting])})
-	}
-	return s.persist(t, func() error {
-		response, err := request[*kmsg.CreateTopicsResponse](t, s, s.nearest(), &kmsg.CreateTopicsRequest{Version: 7, ValidateOnly: dryRun,
-			Topics: []kmsg.CreateTopicsRequestTopic{asked}})
-		if err != nil {
-			return err
-		}
-		answer := only(response.Topics)
-		if answer.ErrorCode == 0 && !dryRun {
-			s.await(t, func() bool { return s.state().TopicNamed(name) != nil })
-		}
-		return outcome(aTopic(name), answer.ErrorCode, answer.ErrorMessage)
-	})
-}
-
-// Configure changes some settings and leaves the rest. A nil value is the default.
-func (s *Session) Configure(t *env.Task, name string, settings map[string]*string) error {
-	asked := kmsg.IncrementalAlterConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name}
-	for _, setting := range slices.Sorted(maps.Keys(settings)) {
-		edit := kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: setting, Value: settings[setting]}
-		if edit.Value == nil {
-			edit.Op = kmsg.IncrementalAlterConfigOpDelete
-		}
-		asked.Configs = append(asked.Configs, edit)
-	}
-	return s.persist(t, func() error {
-		response, err := request[*kmsg.IncrementalAlterConfigsResponse](t, s, s.nearest(), &kmsg.IncrementalAlterConfigsRequest{Version: 1,
-			Resources: []kmsg.IncrementalAlterConfigsRequestResource{asked}})
-		if err != nil {
-			return err
-		}
-		answer := only(response.Resources)
-		if answer.ErrorCode == 0 {
-			s.await(t, func() bool {
-				topic := s.state().TopicNamed(name)
-				return topic == nil || !slices.ContainsFunc(asked.Configs, func(edit kmsg.IncrementalAlterConfigsRequestResourceConfig) bool {
-					return strings.TrimSpace(topic.Config[edit.Name]) != strings.TrimSpace(textOf(edit.Value))
-				})
-			})
-		}
-		return outcome(aTopic(name), answer.ErrorCode, answer.ErrorMessage)
-	})
-}
-
-// Grow gives a topic total partitions.
-func (s *Session) Grow(t *env.Task, name string, total int32) error {
-	return s.persist(t, func() error {
-		response, err := request[*kmsg.CreatePartitionsResponse](t, s, s.nearest(), &kmsg.CreatePartitionsRequest{Version: 3,
-			Topics: []kmsg.CreatePartitionsRequestTopic{{Topic: name, Count: total}}})
-		if err != nil {
-			return err
-		}
-		answer := only(response.Topics)
-		if answer.ErrorCode == 0 {
-			s.await(t, func() bool { return s.state().TopicNamed(name).Partition(meta.Index(total-1)) != nil })
-		}
-		return outcome(aTopic(name), answer.ErrorCode, answer.ErrorMessage)
-	})
-}
-
-// Delete removes a topic with its records, or a view.
-func (s *Session) Delete(t *env.Task, name string) error {
-	return s.persist(t, func() error {
-		response, err := request[*kmsg.DeleteTopicsResponse](t, s, s.nearest(), &kmsg.DeleteTopicsRequest{Version: 6, Topics: []kmsg.DeleteTopicsRequestTopic{{Topic: &name}}})
-		if err != nil {
-			return err
-		}
-		answer := only(response.Topics)
-		if answer.ErrorCode == 0 {
-			s.await(t, func() bool { return s.state().Topic(answer.TopicID) == nil })
-		}
-		return outcome(aTopic(name), answer.ErrorCode, answer.ErrorMessage)
-	})
 }

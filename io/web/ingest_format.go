@@ -130,7 +130,7 @@ func (m *recordMaker) record(line []byte, to admin.Target) (made *record, err er
 		return nil, err
 	}
 	m.made = record{partition: to.Open, millis: r.Timestamp.UnixMilli(),
-		fields: admin.AppendHeaders(kbin.AppendVarintBytes(kbin.AppendVarintBytes(m.made.fields[:0], r.Key), r.Value), r.Headers)}
+		fields: appendHeaders(kbin.AppendVarintBytes(kbin.AppendVarintBytes(m.made.fields[:0], r.Key), r.Value), r.Headers)}
 	switch {
 	case batchHeaderBytes+recordHeaderBytes+len(m.made.fields) > to.BatchBytesMax:
 		return nil, lines.ErrTooLong
@@ -140,6 +140,14 @@ func (m *recordMaker) record(line []byte, to admin.Target) (made *record, err er
 		m.made.partition = int32(m.partitioner.Partition(&r, to.Partitions))
 	}
 	return &m.made, nil
+}
+
+func appendHeaders(data []byte, headers []kgo.RecordHeader) []byte {
+	data = kbin.AppendVarint(data, int32(len(headers)))
+	for _, header := range headers {
+		data = kbin.AppendVarintBytes(kbin.AppendVarintString(data, header.Key), header.Value)
+	}
+	return data
 }
 
 // checkTimestamp spares the line's neighbours, since the broker would refuse their whole batch and name no line.
