@@ -29,7 +29,6 @@ func init() {
 	explain(core.ErrAccessFull, http.StatusConflict, "not_possible")
 	explain(core.ErrOtherSecret, http.StatusConflict, "not_possible")
 	explain(core.ErrUnknownUser, http.StatusNotFound, "unknown_user")
-	explain(core.ErrBusy, http.StatusServiceUnavailable, "busy")
 }
 
 // author is whom a change is logged with.

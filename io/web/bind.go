@@ -14,10 +14,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sluice/sluice/internal/units"
 )
 
-// bodyBytesMax has room for an offset for each of 10,000 partitions.
-const bodyBytesMax = 1 << 20
+const (
+	// bodyBytesMax has room for the numbers of all the partitions that a cluster can have.
+	bodyBytesMax = units.MiB
+	// A body above freeBodyBytes is charged bodyInflation times, for what it is decoded into.
+	freeBodyBytes = publicBodyBytesMax
+	bodyInflation = 16
+)
 
 const byteOrderMark = "\xef\xbb\xbf"
 
@@ -25,23 +32,43 @@ const byteOrderMark = "\xef\xbb\xbf"
 // there, and the rest from the body. What the struct does not name is refused, since a mistyped
 // dry_run must not be carried out.
 func bind[T any](w http.ResponseWriter, r *http.Request, into *T) error {
-	if err := bindBody(w, r, into); err != nil {
+	body, err := readBody(w, r)
+	if err != nil {
+		return err
+	}
+	if err := bindBody(body, into); err != nil {
 		return err
 	}
 	return bindURL(r, into)
 }
 
-// bindBody takes an empty body for an empty object.
-func bindBody[T any](w http.ResponseWriter, r *http.Request, into *T) error {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, bodyBytesMax))
-	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return refuse(http.StatusRequestEntityTooLarge, "too_large", "the body has more than %d bytes", bodyBytesMax)
-	} else if err != nil {
-		return badRequest("the body cannot be read: %v", err)
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	var body bytes.Buffer
+	source := http.MaxBytesReader(w, r.Body, bodyBytesMax)
+	_, err := body.ReadFrom(io.LimitReader(source, freeBodyBytes+1))
+	if err == nil && body.Len() > freeBodyBytes {
+		size := r.ContentLength
+		if size < 0 || size > bodyBytesMax {
+			size = bodyBytesMax
+		}
+		if err := chargeOf(r.Context()).reach(r.Context(), bodyInflation*size); err != nil {
+			return nil, err
+		}
+		_, err = body.ReadFrom(source)
 	}
+	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "too_large", "the body has more than %d bytes", large.Limit)
+	} else if err != nil {
+		return nil, badRequest("the body cannot be read: %v", err)
+	}
+	return body.Bytes(), nil
+}
+
+// bindBody takes an empty body for an empty object.
+func bindBody[T any](body []byte, into *T) error {
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte(byteOrderMark))))
 	decoder.DisallowUnknownFields()
-	err = decoder.Decode(into)
+	err := decoder.Decode(into)
 	if worded, ok := errors.AsType[problem](err); ok {
 		return worded
 	}

@@ -74,7 +74,7 @@ func (a *api) deleteGroup(ctx context.Context, in namedGroup) (nothing, error) {
 type resetRequest struct {
 	namedGroup
 	// To is the next record to read: start, end, an offset, -COUNT, a time in RFC 3339 or an age such as 2h.
-	To place `json:"to"`
+	To position `json:"to"`
 	// Topics is left out for all that the group has committed to.
 	Topics []string `json:"topics"`
 	// Partitions is left out for all of each topic.

@@ -61,7 +61,7 @@ type ingestFailure struct {
 }
 
 func (a *api) ingest(w http.ResponseWriter, r *http.Request) {
-	in := &ingestion{ctx: r.Context(), api: a, charge: charge{api: a}, batches: map[int32]*batch{}, latest: map[int32]int{},
+	in := &ingestion{ctx: r.Context(), api: a, charge: chargeOf(r.Context()), batches: map[int32]*batch{}, latest: map[int32]int{},
 		outcome: ingestFailure{receipt: receipt{Topic: r.PathValue("topic"), Offsets: []offsetRange{}}, AlsoStored: []int64{}, Uncertain: []int64{}}}
 	body := http.MaxBytesReader(w, r.Body, ingestBytesMax)
 	err := in.run(r, body)
@@ -95,7 +95,7 @@ func (f ingestFailure) summary() string {
 type ingestion struct {
 	ctx    context.Context
 	api    *api
-	charge charge
+	charge *charge
 	maker  recordMaker
 	target admin.Target
 	// source is the body once it is inflated. Of its readBytes, uncutBytes have come since the last whole line.
@@ -149,10 +149,7 @@ func (in *ingestion) begin(r *http.Request, body io.Reader) (err error) {
 	case r.ContentLength > ingestBytesMax:
 		return errIngestTooLarge
 	}
-	if err := in.charge.await(in.ctx, requestBytes); err != nil {
-		return err
-	}
-	if in.target, err = actCharged(in.ctx, in.api, func(t *env.Task, s *admin.Session) (admin.Target, error) { return s.Target(t, in.maker.Topic) }); err != nil {
+	if in.target, err = act(in.ctx, in.api, func(t *env.Task, s *admin.Session) (admin.Target, error) { return s.Target(t, in.maker.Topic) }); err != nil {
 		return err
 	}
 	if p := in.maker.Partition; p != nil && (*p < 0 || int(*p) >= in.target.Partitions) {

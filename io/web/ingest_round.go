@@ -25,8 +25,8 @@ const (
 	copies = 3
 	// A batch adds batchHeaderBytes to its records, and a record at most recordHeaderBytes to its fields.
 	batchHeaderBytes, recordHeaderBytes = 61, 21
-	// lineBytes is what it takes to remember a record's line.
-	lineBytes = 8
+	// It takes lineBytes to remember a record's line, and rangeBytes for a range of offsets in the receipt.
+	lineBytes, rangeBytes = 8, 128
 )
 
 // batch is one partition's part of a round.
@@ -64,7 +64,8 @@ func (in *ingestion) add(r *record) error {
 // makeRoom ends the round early if memory is short, so that only one line is ever held while waiting.
 func (in *ingestion) makeRoom() error {
 	need := func() int64 {
-		return (requestBytes + copies*(in.roundBytes+in.uncutBytes) + readBytesMax - 1) / readBytesMax * readBytesMax
+		bytes := requestBytes + copies*(in.roundBytes+in.uncutBytes) + rangeBytes*int64(len(in.outcome.Offsets))
+		return (bytes + readBytesMax - 1) / readBytesMax * readBytesMax
 	}
 	if in.charge.try(need()) {
 		return nil
@@ -122,7 +123,7 @@ func (in *ingestion) send(batches []*admin.Batch) []*admin.Batch {
 		return nil
 	}
 	var begun atomic.Bool
-	_, err := actCharged(in.ctx, in.api, func(t *env.Task, s *admin.Session) (nothing, error) {
+	_, err := act(in.ctx, in.api, func(t *env.Task, s *admin.Session) (nothing, error) {
 		begun.Store(true)
 		s.Append(t, in.target, in.maker.acks, batches)
 		return nothing{}, nil

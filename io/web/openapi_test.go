@@ -137,7 +137,7 @@ func (d describer) schema(t reflect.Type) object {
 	switch kind := t.Kind(); {
 	case t == reflect.TypeFor[time.Time]():
 		return object{"type": "string", "format": "date-time"}
-	case t == reflect.TypeFor[place]():
+	case t == reflect.TypeFor[position]():
 		return object{"type": []string{"string", "integer"}}
 	case kind == reflect.Pointer:
 		return object{"oneOf": []object{d.schema(t.Elem()), {"type": "null"}}}

@@ -32,7 +32,7 @@ type Config struct {
 	RequireCertificate bool
 	// Hosts are the names that plain HTTP answers to, beside localhost and IP addresses.
 	Hosts []string
-	// MemoryBytes is the budget of the node, by which connections are bounded.
+	// MemoryBytes is the budget of the node, by which connections and requests are bounded.
 	MemoryBytes int64
 	Log         *slog.Logger
 }

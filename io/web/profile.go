@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"reflect"
+	"runtime"
 	"runtime/pprof"
 	"time"
 )
@@ -44,7 +45,10 @@ func (*api) profile(w http.ResponseWriter, r *http.Request) {
 
 func (p profileRequest) write(ctx context.Context, to *bytes.Buffer) error {
 	switch {
-	case p.Kind == "heap" || p.Kind == "allocs" || p.Kind == "goroutine":
+	case p.Kind == "heap" || p.Kind == "allocs":
+		runtime.GC() // These are as of the last collection, which may be minutes old.
+		return pprof.Lookup(p.Kind).WriteTo(to, 0)
+	case p.Kind == "goroutine":
 		return pprof.Lookup(p.Kind).WriteTo(to, 0)
 	case p.Kind != "cpu":
 		return badRequest("%.80q is not a kind of profile: choose cpu, heap, allocs or goroutine", p.Kind)

@@ -43,7 +43,7 @@ func jsonRoute[In, Out any](pattern, summary string, needs right, handle func(*a
 			out, err = handle(a, request.Context(), in)
 		}
 		if err != nil {
-			writeProblem(w, err)
+			turnDown(w, request, err)
 			return
 		}
 		writeJSON(w, http.StatusOK, out)
@@ -109,6 +109,7 @@ func writeText(w http.ResponseWriter, status int, text string) {
 }
 
 func writeHeader(w http.ResponseWriter, status int, mediaType string) {
+	hurry(w)
 	w.Header().Set("Content-Type", mediaType)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)

@@ -1,114 +1,181 @@
 package web
 
 import (
-	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"net"
 	"net/http"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/sluice/sluice/cluster"
-	"github.com/sluice/sluice/core/env"
-	"github.com/sluice/sluice/internal/admin"
-	"github.com/sluice/sluice/internal/mark"
-	"github.com/sluice/sluice/internal/units"
+	"github.com/sluice/sluice/core"
 )
 
 const (
-	// Requests about topics, records and groups share one part in memoryShare of the node's memory.
-	// Each counts as requestBytes at least, and waits for at most memoryWait.
-	memoryShare  = 32
-	requestBytes = 128 * units.KiB
-	memoryWait   = 10 * time.Second
+	loginsMax, loginsPerUserMax = 1024, 16
+	loginAgeMax                 = 12 * time.Hour
 )
 
-var errBusy = refuse(http.StatusServiceUnavailable, "busy", "the admin port has no memory for this request just now: try again, or raise --memory")
-
 func init() {
-	explain(admin.ErrUnknownTopic, http.StatusNotFound, "unknown_topic")
-	explain(admin.ErrUnknownGroup, http.StatusNotFound, "unknown_group")
-	explain(admin.ErrExists, http.StatusConflict, "exists")
-	explain(admin.ErrDenied, http.StatusForbidden, "forbidden")
-	explain(admin.ErrInvalid, http.StatusBadRequest, "bad_request")
-	explain(admin.ErrTooLarge, http.StatusRequestEntityTooLarge, "too_large")
-	explain(admin.ErrActive, http.StatusConflict, "group_active")
-	explain(admin.ErrImpossible, http.StatusConflict, "not_possible")
-	explain(admin.ErrNotBegun, http.StatusServiceUnavailable, "unavailable")
-	explain(admin.ErrBehind, http.StatusServiceUnavailable, "archive_behind")
-	explain(admin.ErrNoAnswer, http.StatusGatewayTimeout, "outcome_unknown")
-}
-
-// act runs work on the loop, for the whole cluster and with the caller's rights.
-func act[T any](ctx context.Context, a *api, work func(*env.Task, *admin.Session) (T, error)) (T, error) {
-	return actWithin(ctx, a, requestBytes, work)
-}
-
-func actWithin[T any](ctx context.Context, a *api, bytes int64, work func(*env.Task, *admin.Session) (T, error)) (none T, err error) {
-	charge := charge{api: a}
-	if err := charge.await(ctx, bytes); err != nil {
-		return none, err
+	open := rawRoute("POST /v1/session", "Log a browser in, which gets a cookie", public, jsonType, (*api).logIn)
+	open.request = reflect.TypeFor[credentials]()
+	for _, r := range []route{
+		open,
+		rawRoute("GET /v1/session", "Whom the caller is taken for", public, jsonType, (*api).whoAmI),
+		rawRoute("DELETE /v1/session", "Log a browser out", public, jsonType, (*api).logOut),
+	} {
+		r.response = reflect.TypeFor[standing]()
+		register(r)
 	}
-	defer charge.release()
-	return actCharged(ctx, a, work)
 }
 
-// actCharged sees the work through if the caller goes, since it holds its memory until then.
-func actCharged[T any](ctx context.Context, a *api, work func(*env.Task, *admin.Session) (T, error)) (T, error) {
-	who := callerOf(ctx)
-	return await(context.WithoutCancel(ctx), a, func(n *cluster.Node, done func(T, error)) {
-		n.As(who, func(t *env.Task, s *admin.Session) { done(work(t, s)) })
-	})
+type credentials struct {
+	User     string `json:"user"`
+	Password string `json:"password"`
 }
 
-// charge is what one request holds of the admin port's memory. To ask for more than there is takes all.
-type charge struct {
-	api   *api
-	bytes int64
+type standing struct {
+	// Authentication is false on a node that lets anyone do anything.
+	Authentication bool `json:"authentication"`
+	// Principal is empty for a caller who must log in.
+	Principal string `json:"principal"`
 }
 
-// try raises the charge to bytes if that needs no wait.
-func (c *charge) try(bytes int64) bool {
-	more := min(bytes, c.api.memoryBytes) - c.bytes
-	if more > 0 && !c.api.memory.TryAcquire(more) {
-		return false
+// logins are the browsers' sessions on this node, oldest first. They belong to the loop.
+//
+// A cookie is only a random name, since browsers send it to every port of the host. The session
+// keeps a token and renews it while it is used, so whatever ends a token ends the session.
+type logins []*browserLogin
+
+type browserLogin struct {
+	// digest is that of the cookie, so that looking it up takes no telling time.
+	digest         [sha256.Size]byte
+	who            core.Principal
+	token          core.Token
+	began, renewed time.Time
+}
+
+// add makes room at the cost of the same user, if that has many.
+func (l *logins) add(login *browserLogin) {
+	same := func(other *browserLogin) bool { return other.who.Name == login.who.Name }
+	if own := slices.DeleteFunc(slices.Clone(*l), func(other *browserLogin) bool { return !same(other) }); len(own) >= loginsPerUserMax {
+		l.remove(own[0].digest)
+	} else if len(*l) >= loginsMax {
+		l.remove((*l)[0].digest)
 	}
-	c.bytes += max(more, 0)
-	return true
+	*l = append(*l, login)
 }
 
-// await gives back what is held before it waits, or two requests could each wait for the other's.
-func (c *charge) await(ctx context.Context, bytes int64) error {
-	c.release()
-	ctx, cancel := context.WithTimeout(ctx, memoryWait)
-	defer cancel()
-	if bytes = min(bytes, c.api.memoryBytes); c.api.memory.Acquire(ctx, bytes) != nil {
-		return errBusy
+func (l *logins) remove(digest [sha256.Size]byte) {
+	*l = slices.DeleteFunc(*l, func(login *browserLogin) bool { return login.digest == digest })
+}
+
+// issuer is what sessions need of the node.
+type issuer interface {
+	IssueToken(core.Principal) (core.Token, error)
+	VerifyToken(text, host string) (core.Principal, error)
+}
+
+// use gives errLoginNeeded for a session that is unknown or over.
+func (l *logins) use(n issuer, digest [sha256.Size]byte, host string) (core.Principal, error) {
+	at := slices.IndexFunc(*l, func(login *browserLogin) bool { return login.digest == digest })
+	if at < 0 {
+		return core.Principal{}, errLoginNeeded
 	}
-	c.bytes = bytes
-	return nil
-}
-
-func (c *charge) release() {
-	c.api.memory.Release(c.bytes)
-	c.bytes = 0
-}
-
-// place is a position in a partition, as text or as a number.
-type place struct {
-	mark.Position
-	given bool
-}
-
-func (p *place) UnmarshalText(text []byte) (err error) {
-	p.Position, err = mark.Parse(string(text), time.Now())
-	p.given = true
-	return err
-}
-
-func (p *place) UnmarshalJSON(data []byte) error {
-	if len(data) >= 2 && data[0] == '"' {
-		data = data[1 : len(data)-1]
+	login := (*l)[at]
+	who, err := n.VerifyToken(login.token.Text, host)
+	if err == nil && time.Since(login.renewed) > login.token.Lifetime/8 {
+		login.token, err = n.IssueToken(login.who)
+		login.renewed = time.Now()
 	}
-	if err := p.UnmarshalText(data); err != nil {
-		return badRequest("%.100q is not a position: %v", data, err)
+	if err != nil || time.Since(login.began) > loginAgeMax {
+		l.remove(digest)
+		return core.Principal{}, errLoginNeeded
 	}
-	return nil
+	return who, nil
+}
+
+// resume gives the principal of the request's cookie, or errLoginNeeded.
+func (a *api) resume(r *http.Request) (core.Principal, error) {
+	digest, found := cookieDigest(r)
+	if !found {
+		return core.Principal{}, errLoginNeeded
+	}
+	host := hostOf(r)
+	return await(r.Context(), a, func(n *cluster.Node, done func(core.Principal, error)) { done(a.logins.use(n, digest, host)) })
+}
+
+func (a *api) logIn(w http.ResponseWriter, r *http.Request) {
+	var given credentials
+	var who core.Principal
+	err := bind(w, r, &given)
+	if err == nil {
+		who, err = a.checkPassword(r, given.User, given.Password)
+	}
+	cookie := newCookie(r, rand.Text())
+	if err == nil {
+		err = a.node.Run(r.Context(), func(n *cluster.Node, done func(error)) {
+			token, err := n.IssueToken(who)
+			if now := time.Now(); err == nil {
+				a.logins.add(&browserLogin{digest: sha256.Sum256([]byte(cookie.Value)), who: who, token: token, began: now, renewed: now})
+			}
+			done(err)
+		})
+	}
+	if err != nil {
+		turnDown(w, r, err)
+		return
+	}
+	a.config.Log.Info("a browser logged in", "principal", who.Name, "host", who.Host)
+	http.SetCookie(w, cookie)
+	a.tellStanding(w, who)
+}
+
+func (a *api) whoAmI(w http.ResponseWriter, r *http.Request) {
+	who, err := a.identify(r)
+	if err != nil && !errors.Is(err, errLoginNeeded) {
+		turnDown(w, r, err)
+		return
+	}
+	a.tellStanding(w, who)
+}
+
+func (a *api) logOut(w http.ResponseWriter, r *http.Request) {
+	if digest, found := cookieDigest(r); found {
+		if err := a.node.Run(r.Context(), func(_ *cluster.Node, done func(error)) { a.logins.remove(digest); done(nil) }); err != nil {
+			turnDown(w, r, err)
+			return
+		}
+	}
+	cookie := newCookie(r, "")
+	cookie.MaxAge = -1
+	http.SetCookie(w, cookie)
+	a.tellStanding(w, core.Principal{})
+}
+
+func (a *api) tellStanding(w http.ResponseWriter, who core.Principal) {
+	w.Header().Set("Cache-Control", "no-store")
+	writeJSON(w, http.StatusOK, standing{Authentication: a.config.Authenticate, Principal: who.Name})
+}
+
+// newCookie has the port in its name, so that nodes on one host keep apart. The prefix stops a
+// neighbouring site from setting it.
+func newCookie(r *http.Request, value string) *http.Cookie {
+	_, port, _ := net.SplitHostPort(r.Host)
+	cookie := &http.Cookie{Name: "sluice" + port, Value: value, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode}
+	if cookie.Secure = r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https"; cookie.Secure {
+		cookie.Name = "__Host-" + cookie.Name
+	}
+	return cookie
+}
+
+func cookieDigest(r *http.Request) (digest [sha256.Size]byte, found bool) {
+	cookie, err := r.Cookie(newCookie(r, "").Name)
+	if err != nil {
+		return digest, false
+	}
+	return sha256.Sum256([]byte(cookie.Value)), true
 }

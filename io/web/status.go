@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/sluice/sluice/cluster"
@@ -14,9 +13,7 @@ func init() {
 	register(
 		jsonRoute("GET /v1/status", "What is wrong in the cluster, what is at risk, and what to do next", describeCluster, (*api).status),
 		jsonRoute("GET /v1/activity", "The last minutes of throughput, latency, exposure and upload lag", describeCluster, (*api).activity),
-		jsonRoute("POST /v1/losses/acknowledge", "Mark entries of the loss ledger as dealt with", alterCluster, (*api).acknowledge),
 	)
-	explain(cluster.ErrUnknownLoss, http.StatusNotFound, "unknown_loss")
 }
 
 func (a *api) status(ctx context.Context, _ nothing) (health.Status, error) {
@@ -40,26 +37,5 @@ func (a *api) activity(ctx context.Context, in activityRequest) (measure.Activit
 	}
 	return await(ctx, a, func(n *cluster.Node, done func(measure.Activity, error)) {
 		n.Activity(ofNode{in.Node}.node(), span, done)
-	})
-}
-
-// acknowledgedIDsMax keeps the command small. More entries are named with through.
-const acknowledgedIDsMax = 10_000
-
-type acknowledgeRequest struct {
-	IDs []int64 `json:"ids"`
-	// Through names every entry up to that id.
-	Through int64 `json:"through"`
-}
-
-func (a *api) acknowledge(ctx context.Context, in acknowledgeRequest) (none cluster.Acknowledgement, err error) {
-	switch {
-	case len(in.IDs) == 0 && in.Through == 0:
-		return none, badRequest(`no entry is named: send {"ids": [1, 2]}, or {"through": 7} for all up to that one`)
-	case len(in.IDs) > acknowledgedIDsMax:
-		return none, badRequest("%d ids are too many: send at most %d at a time, or use through", len(in.IDs), acknowledgedIDsMax)
-	}
-	return await(ctx, a, func(n *cluster.Node, done func(cluster.Acknowledgement, error)) {
-		n.Acknowledge(in.IDs, in.Through, done)
 	})
 }

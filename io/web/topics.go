@@ -24,7 +24,6 @@ func init() {
 		jsonRoute("POST /v1/topics/{topic}/partitions", "Add partitions", perResource, (*api).growTopic),
 		jsonRoute("POST /v1/topics/{topic}/trim", "Delete the oldest records for good", perResource, (*api).trimTopic),
 		jsonRoute("POST /v1/topics/{topic}/promote", "Make an archive writable, and take over its source's groups", perResource, (*api).promoteTopic),
-		jsonRoute("GET /v1/topics/{topic}/records", "Browse records, or preview a filter", perResource, (*api).browse),
 		jsonRoute("GET /v1/topics/{topic}/consumers", "The groups and readers that consume it", perResource, (*api).consumers),
 	)
 }
@@ -170,7 +169,7 @@ func (a *api) growTopic(ctx context.Context, in growRequest) (admin.Topic, error
 type trimRequest struct {
 	ofTopic
 	// Before is the first record to keep: start, end, an offset, -COUNT, a time in RFC 3339 or an age such as 2h.
-	Before place `json:"before"`
+	Before position `json:"before"`
 	// Partitions is left out for all.
 	Partitions []int32 `json:"partitions"`
 	DryRun     bool    `json:"dry_run"`
@@ -201,36 +200,6 @@ type promoteRequest struct {
 
 func (a *api) promoteTopic(ctx context.Context, in promoteRequest) (admin.Promotion, error) {
 	return act(ctx, a, func(t *env.Task, s *admin.Session) (admin.Promotion, error) { return s.Promote(t, in.Topic, in.Force) })
-}
-
-const fieldBytesDefault, fieldBytesMax = 64 << 10, 32 << 20
-
-type browseRequest struct {
-	ofTopic
-	paging
-	// Partitions may be repeated, and is left out for all.
-	Partitions []int32 `query:"partition" json:"-"`
-	// From is where to begin in each partition: start (the default), an offset, -COUNT, a time in RFC 3339 or an age such as 2h.
-	From place `query:"from" json:"-"`
-	// Filter shows only what a view with it would.
-	Filter string `query:"filter" json:"-"`
-	// FieldBytes is where keys, values and headers are truncated: 65536 unless it is set.
-	FieldBytes *int `query:"field_bytes" json:"-"`
-}
-
-func (a *api) browse(ctx context.Context, in browseRequest) (admin.Records, error) {
-	limit, err := limitOf(in.Limit, pageItemsDefault, pageItemsMax)
-	if err != nil {
-		return admin.Records{}, err
-	}
-	asked := admin.Browse{Topic: in.Topic, Partitions: in.Partitions, From: in.From.Position, After: in.After, Filter: in.Filter, Limit: limit, FieldBytesMax: fieldBytesDefault}
-	if in.FieldBytes != nil {
-		if asked.FieldBytesMax = *in.FieldBytes; asked.FieldBytesMax < 0 || asked.FieldBytesMax > fieldBytesMax {
-			return admin.Records{}, badRequest("field_bytes cannot be %d: choose from 0 to %d", asked.FieldBytesMax, fieldBytesMax)
-		}
-	}
-	// Beside the page there is a batch, and what that inflates to.
-	return actWithin(ctx, a, int64(4*admin.PageBytesMax+2*asked.FieldBytesMax), func(t *env.Task, s *admin.Session) (admin.Records, error) { return s.Browse(t, asked) })
 }
 
 func (a *api) consumers(ctx context.Context, in ofTopic) (admin.Consumers, error) {

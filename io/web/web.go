@@ -10,8 +10,6 @@ import (
 	"net/http"
 	"strings"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/sluice/sluice/cluster"
 )
 
@@ -33,17 +31,14 @@ type api struct {
 	mux    *http.ServeMux
 	config Config
 	logins logins
-	// memory has memoryBytes to lend.
-	memory      *semaphore.Weighted
-	memoryBytes int64
 }
 
 // newHandler returns the admin port's routes.
 func newHandler(node Node, config Config) http.Handler {
-	a := &api{node: node, config: config, mux: http.NewServeMux(), memoryBytes: config.MemoryBytes / memoryShare}
-	a.memory = semaphore.NewWeighted(a.memoryBytes)
+	a, memory := &api{node: node, config: config, mux: http.NewServeMux()}, newMemory(config.MemoryBytes)
 	for _, r := range table {
-		a.mux.Handle(r.method+" "+r.path, a.guard(r, func(w http.ResponseWriter, request *http.Request) { r.serve(a, w, request) }))
+		serve := func(w http.ResponseWriter, request *http.Request) { r.serve(a, w, request) }
+		a.mux.Handle(r.method+" "+r.path, a.guard(r, memory.lend(r, serve)))
 	}
 	sameOrigin := http.NewCrossOriginProtection()
 	sameOrigin.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
