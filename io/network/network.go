@@ -38,6 +38,7 @@ type Network struct {
 	shutDown context.CancelFunc
 	profiles map[env.Profile]*tls.Config
 	failed   func(HandshakeError)
+	full     func(peer string, connectionsMax int)
 
 	mu         sync.Mutex // orders the start of a goroutine against Close
 	goroutines sync.WaitGroup
@@ -48,10 +49,15 @@ var _ env.Network = (*Network)(nil)
 
 // New returns a network that reports to l.
 func New(l *loop.Loop) *Network {
-	n := &Network{loop: l, listeners: map[*listener]struct{}{}, profiles: map[env.Profile]*tls.Config{}, failed: func(HandshakeError) {}}
+	n := &Network{loop: l, listeners: map[*listener]struct{}{}, profiles: map[env.Profile]*tls.Config{},
+		failed: func(HandshakeError) {}, full: func(string, int) {}}
 	n.lifetime, n.shutDown = context.WithCancel(context.Background())
 	return n
 }
+
+// OnFull has report called, from any goroutine, for each peer that is turned away because its
+// listener has all the connections that it may. Call it before the first listener.
+func (n *Network) OnFull(report func(peer string, connectionsMax int)) { n.full = report }
 
 // Close ends every listener and connection at once, without waiting for queued replies, and
 // returns when their last events have been posted. It works whether or not the loop is still

@@ -19,8 +19,8 @@ const (
 	recordBytes = 16 << 10
 	// flushBytes of records go out in one system call. A peer that does not read pins that much.
 	flushBytes = 4 * recordBytes
-	// sealedBytesMax leaves room for one more record, and for what TLS says of its own accord.
-	sealedBytesMax = flushBytes + recordBytes + 4<<10
+	// encryptedBytesMax leaves room for one more record, and for what TLS says of its own accord.
+	encryptedBytesMax = flushBytes + recordBytes + 4<<10
 	// hiddenBytesMax is more than crypto/tls reads ahead.
 	hiddenBytesMax = 8 * recordBytes
 )
@@ -29,7 +29,7 @@ var (
 	errChatty = errors.New("the peer asks for more TLS messages than it reads")
 
 	gatherBuffers = sync.Pool{New: func() any { return new([recordBytes]byte) }}
-	sealedBuffers = sync.Pool{New: func() any { return new([sealedBytesMax]byte) }}
+	encryptedBuffers = sync.Pool{New: func() any { return new([encryptedBytesMax]byte) }}
 )
 
 // HandshakeError describes a TLS handshake that failed, in either direction.
@@ -84,7 +84,7 @@ type wire struct {
 	established bool
 
 	mu     sync.Mutex // The reader writes too, when it answers a change of keys.
-	sealed []byte     // nil, or the start of one of sealedBuffers
+	encrypted []byte     // nil, or the start of one of encryptedBuffers
 	parts  [1][]byte  // belongs to the writer
 }
 
@@ -94,13 +94,13 @@ func (w *wire) Write(records []byte) (int, error) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.sealed == nil {
-		w.sealed = sealedBuffers.Get().(*[sealedBytesMax]byte)[:0]
+	if w.encrypted == nil {
+		w.encrypted = encryptedBuffers.Get().(*[encryptedBytesMax]byte)[:0]
 	}
-	if len(w.sealed)+len(records) > sealedBytesMax {
+	if len(w.encrypted)+len(records) > encryptedBytesMax {
 		return 0, errChatty
 	}
-	w.sealed = append(w.sealed, records...)
+	w.encrypted = append(w.encrypted, records...)
 	return len(records), nil
 }
 
@@ -111,8 +111,8 @@ func (*wire) SetWriteDeadline(time.Time) error { return nil }
 func (w *wire) take(bytesMin int) (records []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if len(w.sealed) >= bytesMin {
-		records, w.sealed = w.sealed, nil
+	if len(w.encrypted) >= bytesMin {
+		records, w.encrypted = w.encrypted, nil
 	}
 	return records
 }
@@ -161,7 +161,7 @@ func (w *writer) flush(bytesMin int) {
 		wire.parts[0] = records
 		w.write(wire.parts[:])
 		wire.parts[0] = nil
-		sealedBuffers.Put((*[sealedBytesMax]byte)(records[:sealedBytesMax]))
+		encryptedBuffers.Put((*[encryptedBytesMax]byte)(records[:encryptedBytesMax]))
 	}
 }
 
@@ -171,6 +171,6 @@ func (w *writer) sayGoodbye() {
 	_ = wire.session.CloseWrite()
 	if records := wire.take(1); records != nil {
 		_ = w.conn.raw.Control(func(descriptor uintptr) { _, _ = unix.Write(int(descriptor), records) })
-		sealedBuffers.Put((*[sealedBytesMax]byte)(records[:sealedBytesMax]))
+		encryptedBuffers.Put((*[encryptedBytesMax]byte)(records[:encryptedBytesMax]))
 	}
 }

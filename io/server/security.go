@@ -123,6 +123,10 @@ func (s *Server) secure(sockets *network.Network) (err error) {
 			clients.Warn("a Kafka client's TLS handshake failed", peer, cause)
 		}
 	})
+	crowds := &secure.Complaints{Log: c.Log}
+	sockets.OnFull(func(peer string, connectionsMax int) {
+		crowds.Warn("refused a connection, as too many are open: close idle clients, or raise --memory", slog.String("peer", peer), slog.Int("limit", connectionsMax))
+	})
 	if len(c.Access.Secret) > 0 {
 		sockets.Encrypt(env.NodeProfile, secure.Nodes(c.Access.Secret))
 	}

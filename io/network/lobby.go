@@ -2,7 +2,6 @@ package network
 
 import (
 	"container/list"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"sync"
@@ -56,7 +55,7 @@ func (c *conn) takePlace() bool {
 	e := c.endpoint
 	lobby := &e.lobby
 	if !e.greets() && e.network.profiles[c.security.Profile] == nil {
-		return e.takeTrustedPlace()
+		return c.takeTrustedPlace()
 	}
 	select {
 	case lobby.alive <- struct{}{}:
@@ -77,9 +76,11 @@ func (c *conn) takePlace() bool {
 
 func (e *endpoint) greets() bool { return e.limits.Strangers.Count > 0 }
 
-func (e *endpoint) takeTrustedPlace() bool {
+func (c *conn) takeTrustedPlace() bool {
+	e := c.endpoint
 	if e.open.Add(1) > int64(e.limits.Connections) {
 		e.open.Add(-1)
+		e.network.full(c.peer, e.limits.Connections)
 		return false
 	}
 	return true
@@ -96,7 +97,7 @@ func (c *conn) Trust() {
 		return
 	}
 	assert.That(c.stranger.greeting.Load() || !e.greets(), "a stranger is trusted within Opened or before its frame is released")
-	if !e.takeTrustedPlace() {
+	if !c.takeTrustedPlace() {
 		c.writer.seal()
 		c.halt(errFull)
 		return
@@ -141,66 +142,4 @@ func (c *conn) leaveLobby() bool {
 	s.timer.Stop()
 	s.place, s.timer = nil, nil
 	return true
-}
-
-func (c *conn) endGreeting() {
-	assert.That(c.stranger.greeting.Swap(false), "a frame is released once")
-	c.account.wake.raise()
-}
-
-// readGreetings returns nil once the connection is trusted.
-func (r *reader) readGreetings() error {
-	for r.endpoint.greets() {
-		for r.stranger.greeting.Load() {
-			if err := r.haltCause(); err != nil {
-				return err
-			}
-			<-r.account.wake
-		}
-		if err := r.haltCause(); err != nil || !r.stranger.untrusted.Load() {
-			return err
-		}
-		frame, err := r.readGreeting()
-		if err != nil {
-			return err
-		}
-		c := r.conn
-		c.stranger.greeting.Store(true)
-		c.loop.Post(func() {
-			if c.haltCause() == nil {
-				c.endpoint.service.(env.Greeter).Greet(c, frame, c.endGreeting)
-			}
-		})
-	}
-	return nil
-}
-
-// readGreeting lets the frame grow as it arrives, so that a mere claim costs nothing.
-func (r *reader) readGreeting() ([]byte, error) {
-	r.within, r.stride = len(r.unread) > 0, stride{}
-	if err := r.fill(lengthBytes); err != nil {
-		return nil, err
-	}
-	size, limit := int64(binary.BigEndian.Uint32(r.unread)), r.endpoint.limits.Strangers.FrameBytes
-	if size > int64(limit) {
-		return nil, fmt.Errorf("%w, and its frame of %d bytes is above the limit of %d%s", env.ErrStranger, size, limit, r.hint())
-	}
-	r.unread = r.unread[lengthBytes:]
-	frame := []byte{}
-	for left := int(size); left > 0; {
-		if err := r.fill(1); err != nil {
-			return nil, err
-		}
-		n := min(left, len(r.unread))
-		frame, r.unread, left = append(frame, r.unread[:n]...), r.unread[n:], left-n
-	}
-	return frame, nil
-}
-
-// hint explains an absurd length that is really the start of a TLS handshake.
-func (r *reader) hint() string {
-	if r.wire == nil && r.unread[0] == 0x16 && r.unread[1] == 3 {
-		return "; it seems to speak TLS, which is off on this port"
-	}
-	return ""
 }
