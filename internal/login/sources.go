@@ -58,7 +58,7 @@ func (path Sources) read() ([]source, error) {
 	if path == "" {
 		return nil, nil
 	}
-	text, err := textfile.Read(string(path))
+	text, err := textfile.ReadTOML(string(path))
 	if err != nil {
 		return nil, err
 	}

@@ -84,7 +84,7 @@ func Load(source string, overrides []string, policies flush.Catalog) (*Scenario,
 	text, err := Builtin(source)
 	if err != nil {
 		unknown := err
-		if text, err = textfile.Read(source); errors.Is(err, fs.ErrNotExist) {
+		if text, err = textfile.ReadTOML(source); errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("there is no file %s, and %w", source, unknown)
 		}
 	}

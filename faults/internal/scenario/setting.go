@@ -159,7 +159,7 @@ func parseOverride(text string) (setting, error) {
 }
 
 func readTOML(path string) ([]setting, error) {
-	text, err := textfile.Read(path)
+	text, err := textfile.ReadTOML(path)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func readVariables(flags *pflag.FlagSet) (err error) {
 
 // readFile sets each flag that is still open from the key of the same name.
 func readFile(flags *pflag.FlagSet, path string) error {
-	text, err := textfile.Read(path)
+	text, err := textfile.ReadTOML(path)
 	if err != nil {
 		return err
 	}
