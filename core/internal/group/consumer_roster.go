@@ -86,25 +86,7 @@ func getSubscriber(in *wire.Reader) *subscriber {
 	}
 }
 
-// Run is partitions of one topic.
-type Run struct {
-	Topic   meta.TopicID
-	Indexes []int32
-}
-
-// ByTopic takes partitions in ascending order.
-func ByTopic(keys []meta.Key) (runs []Run) {
-	for _, key := range keys {
-		if len(runs) == 0 || runs[len(runs)-1].Topic != key.Topic {
-			runs = append(runs, Run{Topic: key.Topic})
-		}
-		last := &runs[len(runs)-1]
-		last.Indexes = append(last.Indexes, int32(key.Index))
-	}
-	return runs
-}
-
-// putRuns is ByTopic without its garbage, since a large group has very many runs.
+// putRuns names each topic once. It allocates nothing, since a large group has very many runs.
 func putRuns(w *wire.Writer, keys []meta.Key) {
 	runs := 0
 	for rest := keys; len(rest) > 0; rest = rest[runLength(rest):] {

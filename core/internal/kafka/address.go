@@ -1,6 +1,10 @@
 package kafka
 
-import "github.com/sluice/sluice/internal/meta"
+import (
+	"strings"
+
+	"github.com/sluice/sluice/internal/meta"
+)
 
 // A client is told only of listeners with the name of that which it came in by, as in Kafka. It
 // may have no way to any other.
@@ -17,4 +21,11 @@ func (c *call) reaches(node meta.NodeID) bool {
 	}
 	_, found := c.addressOf(c.server.master.State().Broker(node))
 	return found
+}
+
+func hostOf(address string) string {
+	if colon := strings.LastIndexByte(address, ':'); colon >= 0 {
+		address = address[:colon]
+	}
+	return strings.Trim(address, "[]")
 }

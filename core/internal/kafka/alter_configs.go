@@ -44,7 +44,7 @@ func (s *Server) alterConfigs(c *call, request *kmsg.AlterConfigsRequest) {
 
 func (s *Server) alter(c *call, alterations []alteration, validateOnly bool, done func([]kmsg.AlterConfigsResponseResource)) {
 	resourceOf := func(a alteration) configResource { return a.resource }
-	again, asked := repeated(alterations, resourceOf), distinct(alterations, resourceOf)
+	asked, again := once(alterations, resourceOf)
 	plans := make([]plan, len(asked))
 	for i, a := range asked {
 		if plans[i].command.Configure, plans[i].err = s.planAlteration(c, a); again[a.resource] {
@@ -76,7 +76,7 @@ func (s *Server) planAlteration(c *call, a alteration) (*meta.Configure, error) 
 	if err := a.edit(change, topic.Config); err != nil {
 		return nil, err
 	}
-	if err := s.checkSource(c, topic.Config, change.Applied(topic.Config)); err != nil {
+	if err := s.checkArchiveSource(c, topic.Config, change.Applied(topic.Config)); err != nil {
 		return nil, err
 	}
 	if err := setting.CheckChange(topic.Config, change.Applied(topic.Config), s.offer()); err != nil {

@@ -10,9 +10,9 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// checkSource guards a topic's settings that go from before to after. The archiver connects
+// checkArchiveSource guards a topic's settings that go from before to after. The archiver connects
 // wherever they say, with the operator's logins, so a source could be any topic, even one here.
-func (s *Server) checkSource(c *call, before, after map[string]string) error {
+func (s *Server) checkArchiveSource(c *call, before, after map[string]string) error {
 	source := strings.TrimSpace(after[meta.ArchiveSourceSetting])
 	if source == "" || source == strings.TrimSpace(before[meta.ArchiveSourceSetting]) || s.allows(c, kmsg.ACLOperationAlter, auth.Cluster()) {
 		return nil

@@ -1,8 +1,6 @@
 package kafka
 
 import (
-	"encoding/binary"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/core/env"
@@ -44,7 +42,7 @@ func (c *call) Deliver(conn env.Conn, release func()) {
 
 func (c *call) start() {
 	c.principal = c.connection.principal
-	if c.begin(); c.produce != nil {
+	if c.startClock(); c.produce != nil {
 		c.server.produce(c)
 		return
 	}
@@ -65,19 +63,6 @@ func (c *call) discharge() {
 	}
 }
 
-// allows is the one step through which every request passes, for each resource that it names.
-// It logs a refusal, and a change that it allows.
-func (s *Server) allows(c *call, operation kmsg.ACLOperation, resource auth.Resource) bool {
-	allowed := s.may(c, operation, resource)
-	s.config.Guard.Record(c.principal, operation, resource, allowed)
-	return allowed
-}
-
-// may is allows for what the request does not name, such as the items of a listing. It logs nothing.
-func (s *Server) may(c *call, operation kmsg.ACLOperation, resource auth.Resource) bool {
-	return s.config.Authoriser.Allows(c.principal, operation, resource)
-}
-
 // reply answers the call. The response must share no memory that the loop will change.
 func (c *call) reply(response kmsg.Response) {
 	response.SetVersion(c.version)
@@ -90,38 +75,4 @@ func (c *call) finish(answer env.Reply, sent func()) {
 	c.server.count(c, answer)
 	c.discharge()
 	c.connection.advance()
-}
-
-// header is how a reply begins.
-type header struct {
-	correlation int32
-	tagged      bool
-}
-
-func (c *call) header() header {
-	// A client must be able to read ApiVersions' reply before it knows which versions there are.
-	return header{c.correlation, c.flexible && c.api.key != kmsg.ApiVersions}
-}
-
-// begin leaves room for the frame's length, which setLength fills in.
-func (h header) begin(capacity int) []byte {
-	frame := binary.BigEndian.AppendUint32(make([]byte, 4, capacity), uint32(h.correlation))
-	if h.tagged {
-		frame = append(frame, 0)
-	}
-	return frame
-}
-
-func setLength(frame []byte, total int) { binary.BigEndian.PutUint32(frame, uint32(total-4)) }
-
-type plainReply struct {
-	header   header
-	response kmsg.Response
-}
-
-func (r *plainReply) Encode(parts [][]byte) [][]byte {
-	frame := r.response.AppendTo(r.header.begin(128))
-	r.response = nil // It is several times the frame, which a slow reader may keep for long.
-	setLength(frame, len(frame))
-	return append(parts, frame)
 }

@@ -3,8 +3,6 @@ package kafka
 import (
 	"errors"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/auth"
@@ -112,27 +110,4 @@ func (c *connection) ended(cause error) {
 	c.closeSession()
 	c.advance()
 	c.tap.Close()
-}
-
-// complaints limits how much a client that keeps sending nonsense can put in the log.
-type complaints struct {
-	next       env.Instant
-	suppressed int
-}
-
-func (s *Server) complain(peer string, cause error) {
-	now := s.env.Clock.Now()
-	if now < s.complaints.next {
-		s.complaints.suppressed++
-		return
-	}
-	s.env.Log.Warn("closed a connection", "peer", peer, "cause", cause, "others_not_logged", s.complaints.suppressed)
-	s.complaints = complaints{next: now.Add(time.Second)}
-}
-
-func hostOf(address string) string {
-	if colon := strings.LastIndexByte(address, ':'); colon >= 0 {
-		address = address[:colon]
-	}
-	return strings.Trim(address, "[]")
 }

@@ -77,18 +77,11 @@ func (s *Server) mayDescribeTopics(c *call, description group.Description) bool 
 
 // namedAssignment leaves out the topics that have been deleted.
 func (s *Server) namedAssignment(keys []meta.Key) (assignment kmsg.Assignment) {
-	for _, run := range group.ByTopic(keys) {
+	for _, run := range byTopic(keys) {
 		if topic := s.master.State().Topic(run.Topic); topic != nil {
 			assignment.TopicPartitions = append(assignment.TopicPartitions,
 				kmsg.AssignmentTopicPartition{TopicID: run.Topic, Topic: topic.Name, Partitions: run.Indexes})
 		}
 	}
 	return assignment
-}
-
-func nullIfEmpty(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }

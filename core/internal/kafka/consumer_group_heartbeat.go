@@ -61,7 +61,7 @@ func consumerHeartbeatResponse(beaten group.Beaten) *kmsg.ConsumerGroupHeartbeat
 	response.HeartbeatIntervalMillis = int32(beaten.Interval.Milliseconds())
 	if beaten.Assigns {
 		response.Assignment = new(kmsg.ConsumerGroupHeartbeatResponseAssignment)
-		for _, run := range group.ByTopic(beaten.Assigned) {
+		for _, run := range byTopic(beaten.Assigned) {
 			response.Assignment.Topics = append(response.Assignment.Topics,
 				kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic{TopicID: run.Topic, Partitions: run.Indexes})
 		}
@@ -69,8 +69,20 @@ func consumerHeartbeatResponse(beaten group.Beaten) *kmsg.ConsumerGroupHeartbeat
 	return response
 }
 
-// mayMatch is the group.Rights of the server: a pattern finds only what its member could read.
-func (s *Server) mayMatch(who group.Reader, topic string) bool {
-	c := &call{principal: auth.Principal{Name: who.Principal, Host: who.Host}}
-	return s.may(c, kmsg.ACLOperationDescribe, auth.Topic(topic)) && s.may(c, kmsg.ACLOperationRead, auth.Topic(topic))
+// topicRun is partitions of one topic.
+type topicRun struct {
+	Topic   meta.TopicID
+	Indexes []int32
+}
+
+// byTopic takes partitions in ascending order.
+func byTopic(keys []meta.Key) (runs []topicRun) {
+	for _, key := range keys {
+		if len(runs) == 0 || runs[len(runs)-1].Topic != key.Topic {
+			runs = append(runs, topicRun{Topic: key.Topic})
+		}
+		last := &runs[len(runs)-1]
+		last.Indexes = append(last.Indexes, int32(key.Index))
+	}
+	return runs
 }

@@ -11,7 +11,7 @@ import (
 // createPartitions leaves their placement to the master, whatever assignment is given.
 func (s *Server) createPartitions(c *call, request *kmsg.CreatePartitionsRequest) {
 	nameOf := func(topic kmsg.CreatePartitionsRequestTopic) string { return topic.Topic }
-	again, asked := repeated(request.Topics, nameOf), distinct(request.Topics, nameOf)
+	asked, again := once(request.Topics, nameOf)
 	plans := make([]plan, len(asked))
 	for i, topic := range asked {
 		if plans[i].command.AddPartitions, plans[i].err = s.planPartitions(c, topic); again[topic.Topic] {

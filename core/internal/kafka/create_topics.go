@@ -29,7 +29,7 @@ var errTooManyCreates = refuse(kerr.PolicyViolation, "one request may create at 
 // createTopics accepts any replication factor, and keeps one copy.
 func (s *Server) createTopics(c *call, request *kmsg.CreateTopicsRequest) {
 	nameOf := func(topic kmsg.CreateTopicsRequestTopic) string { return topic.Topic }
-	again, asked := repeated(request.Topics, nameOf), distinct(request.Topics, nameOf)
+	asked, again := once(request.Topics, nameOf)
 	s.env.Tasks.Go(func(t *env.Task) {
 		plans := make([]plan, len(asked))
 		for i, topic := range asked {
@@ -87,7 +87,7 @@ func (s *Server) planTopic(c *call, name string, partitions int, config map[stri
 	if name == offsetsTopicName {
 		return nil, meta.ErrTopicExists
 	}
-	if err := s.checkSource(c, nil, config); err != nil {
+	if err := s.checkArchiveSource(c, nil, config); err != nil {
 		return nil, err
 	}
 	settings, err := setting.CheckNew(config, s.offer())

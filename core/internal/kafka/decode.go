@@ -52,6 +52,15 @@ func (s *Server) Admit(size int, head [env.HeadBytes]byte) (env.Admission, error
 	return admission, nil
 }
 
+// admitFrame is Admit for a frame that no driver has asked about.
+func (s *Server) admitFrame(frame []byte) error {
+	if len(frame) < env.HeadBytes {
+		return fmt.Errorf("%w: it is not Kafka's protocol", errRefused)
+	}
+	_, err := s.Admit(len(frame), [env.HeadBytes]byte(frame))
+	return err
+}
+
 // NewDecoder is part of env.Service.
 func (s *Server) NewDecoder() env.Decoder { return &decoder{server: s} }
 

@@ -16,7 +16,7 @@ func (s *Server) deleteTopics(c *call, request *kmsg.DeleteTopicsRequest) {
 	keyOf := func(topic kmsg.DeleteTopicsRequestTopic) topicKey {
 		return topicKey{textOf(topic.Topic), topic.TopicID}
 	}
-	again, asked := repeated(request.Topics, keyOf), distinct(request.Topics, keyOf)
+	asked, again := once(request.Topics, keyOf)
 
 	response := &kmsg.DeleteTopicsResponse{Topics: make([]kmsg.DeleteTopicsResponseTopic, len(asked))}
 	plans := make([]plan, len(asked))

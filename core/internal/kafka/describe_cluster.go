@@ -4,7 +4,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/sluice/sluice/core/internal/auth"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -29,9 +28,4 @@ func (s *Server) describeCluster(c *call, request *kmsg.DescribeClusterRequest) 
 		response.ClusterAuthorizedOperations = s.clusterOperations(c)
 	}
 	c.reply(response)
-}
-
-func (s *Server) clusterOperations(c *call) int32 {
-	return s.operations(c, auth.Cluster(), kmsg.ACLOperationCreate, kmsg.ACLOperationAlter, kmsg.ACLOperationDescribe,
-		kmsg.ACLOperationClusterAction, kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationAlterConfigs, kmsg.ACLOperationIdempotentWrite)
 }

@@ -54,7 +54,7 @@ func (s *Server) configsOf(c *call, resource configResource) (configs []describe
 		}
 		for _, definition := range setting.Definitions(topic.Config) {
 			value, from := valueOf(definition, topic.Config)
-			configs = append(configs, describe(definition, value, from))
+			configs = append(configs, describeSetting(definition, value, from))
 		}
 		return configs, nil
 	case kmsg.ConfigResourceTypeBroker:
@@ -70,7 +70,7 @@ func valueOf(definition setting.Definition, config map[string]string) (string, k
 	return definition.Default, kmsg.ConfigSourceDefaultConfig
 }
 
-func describe(definition setting.Definition, value string, from kmsg.ConfigSource) describedConfig {
+func describeSetting(definition setting.Definition, value string, from kmsg.ConfigSource) describedConfig {
 	config := describedConfig{Name: definition.Name, Value: &value, ReadOnly: definition.Fixed, Source: from,
 		IsDefault: from == kmsg.ConfigSourceDefaultConfig, ConfigType: definition.Type, Documentation: &definition.Doc,
 		ConfigSynonyms: []kmsg.DescribeConfigsResponseResourceConfigConfigSynonym{{Name: definition.Name, Value: &value, Source: from}}}
@@ -92,7 +92,7 @@ func (s *Server) brokerConfigs(c *call, name string) (configs []describedConfig,
 		return nil, refuse(kerr.InvalidRequest, "this is broker %s, not %q", node, name)
 	}
 	add := func(name string, kind kmsg.ConfigType, value string) {
-		configs = append(configs, describe(setting.Definition{Name: name, Type: kind, Fixed: true}, value, kmsg.ConfigSourceStaticBrokerConfig))
+		configs = append(configs, describeSetting(setting.Definition{Name: name, Type: kind, Fixed: true}, value, kmsg.ConfigSourceStaticBrokerConfig))
 	}
 	add("auto.create.topics.enable", kmsg.ConfigTypeBoolean, strconv.FormatBool(s.config.AutoCreateTopics))
 	add("broker.id", kmsg.ConfigTypeInt, node)

@@ -21,10 +21,6 @@ func (s *Server) describeGroups(c *call, request *kmsg.DescribeGroupsRequest) {
 	c.reply(response)
 }
 
-func (s *Server) groupOperations(c *call, id string) int32 {
-	return s.operations(c, auth.Group(id), kmsg.ACLOperationRead, kmsg.ACLOperationDelete, kmsg.ACLOperationDescribe)
-}
-
 func (s *Server) describeGroup(c *call, id string) kmsg.DescribeGroupsResponseGroup {
 	answer := kmsg.NewDescribeGroupsResponseGroup()
 	answer.Group = id

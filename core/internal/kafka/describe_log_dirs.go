@@ -40,7 +40,7 @@ func (s *Server) describeLogDirs(c *call, request *kmsg.DescribeLogDirsRequest) 
 			if space, err := env.Await(t, directory.Disk.Space); err == nil {
 				answer.TotalBytes, answer.UsableBytes = space.TotalBytes, space.FreeBytes
 			}
-			answer.Topics = s.sizes(t, slices.DeleteFunc(s.partitions.In(directory.Disk), func(p *partition.Partition) bool {
+			answer.Topics = s.logDirTopics(t, slices.DeleteFunc(s.partitions.In(directory.Disk), func(p *partition.Partition) bool {
 				return request.Topics != nil && !asked[p.Key]
 			}))
 			response.Dirs = append(response.Dirs, answer)
@@ -49,7 +49,7 @@ func (s *Server) describeLogDirs(c *call, request *kmsg.DescribeLogDirsRequest) 
 	})
 }
 
-func (s *Server) sizes(t *env.Task, partitions []*partition.Partition) (topics []kmsg.DescribeLogDirsResponseDirTopic) {
+func (s *Server) logDirTopics(t *env.Task, partitions []*partition.Partition) (topics []kmsg.DescribeLogDirsResponseDirTopic) {
 	for _, p := range partitions {
 		size, err := p.Size(t)
 		topic := s.master.State().Topic(p.Key.Topic)

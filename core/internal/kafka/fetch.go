@@ -81,7 +81,7 @@ func (f *fetch) read() {
 	s := f.call.server
 	f.stopTimer(&f.again)
 	f.stopTimer(&f.held)
-	f.call.begin()
+	f.call.startClock()
 	f.call.connection.tap.Begin()
 	f.round, f.reply = f.session.takeChanged(), s.partitions.NewReply(f.maxBytes)
 	f.reply.Reader = f.call.connection.reader

@@ -59,7 +59,7 @@ func (f *fetch) admit(entry *sessionEntry, lane *flow.Lane) *source.Reply {
 	reply, err := lane.Admit(entry.source, entry.offset, f.reply)
 	if reply == nil {
 		entry.topic.reader.Waits(lane.Hold())
-		entry.records.More, entry.err = err == nil, closed(err)
+		entry.records.More, entry.err = err == nil, barred(err)
 	}
 	return reply
 }

@@ -88,3 +88,10 @@ func textOf(nullable *string) string {
 	}
 	return *nullable
 }
+
+func nullIfEmpty(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
+}

@@ -45,9 +45,9 @@ func (c *call) admitted(group, topic string) bool {
 	return c.clientID == inquiry.OperatorID || c.server.groups.Admits(group, topic)
 }
 
-// closed gives a control's refusal the one code that every client takes, in a fetch as in a
+// barred gives a control's refusal the one code that every client takes, in a fetch as in a
 // produce, for a lack of permission. It returns nil for nil.
-func closed(cause error) error {
+func barred(cause error) error {
 	if cause == nil {
 		return nil
 	}

@@ -20,6 +20,11 @@ func distinct[T any, K comparable](items []T, keyOf func(T) K) (kept []T) {
 	return kept
 }
 
+// once is for a request that refuses what it names twice: it is answered once, and again tells which.
+func once[T any, K comparable](items []T, keyOf func(T) K) (kept []T, again map[K]bool) {
+	return distinct(items, keyOf), repeated(items, keyOf)
+}
+
 func distinctGroups(ids []string) []string {
 	return distinct(ids, func(id string) string { return id })
 }

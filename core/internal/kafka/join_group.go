@@ -53,13 +53,3 @@ func joinGroupResponse(version int16, joined group.Joined) *kmsg.JoinGroupRespon
 	}
 	return response
 }
-
-func memberIdentity(id string, instance *string) group.Identity {
-	return group.Identity{ID: id, Instance: textOf(instance)}
-}
-
-func instanceID(member group.Identity) *string { return nullIfEmpty(member.Instance) }
-
-func groupCaller(id, member string, instance *string, generation int32) group.Caller {
-	return group.Caller{Group: id, Member: memberIdentity(member, instance), Generation: group.Generation(generation)}
-}

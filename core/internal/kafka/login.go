@@ -64,9 +64,6 @@ func (s *Server) Opened(conn env.Conn) {
 	}
 }
 
-// OpenedAs takes the place of Opened for a connection whose principal a node vouches for.
-func (s *Server) OpenedAs(conn env.Conn, who auth.Principal) { s.open(conn, who).settle(who) }
-
 // Greet is part of env.Greeter. It decodes on the loop, which the size of a stranger's frames allows.
 func (s *Server) Greet(conn env.Conn, frame []byte, release func()) {
 	c := s.connections[conn]
@@ -88,10 +85,7 @@ func (c *connection) decodeGreeting(frame []byte) (env.Message, error) {
 	if c.greetings++; c.greetings > greetingsMax {
 		return nil, fmt.Errorf("%w: it has sent %d without a login", errRefused, greetingsMax)
 	}
-	if len(frame) < env.HeadBytes {
-		return nil, fmt.Errorf("%w: it is not Kafka's protocol", errRefused)
-	}
-	if _, err := c.server.Admit(len(frame), [env.HeadBytes]byte(frame)); err != nil {
+	if err := c.server.admitFrame(frame); err != nil {
 		return nil, err
 	}
 	key := kmsg.Key(binary.BigEndian.Uint16(frame))

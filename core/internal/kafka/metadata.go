@@ -124,9 +124,7 @@ func (s *Server) topicMetadata(c *call, request *kmsg.MetadataRequest, topic *me
 	answer := kmsg.NewMetadataResponseTopic()
 	answer.Topic, answer.TopicID, answer.IsInternal = new(topic.Name), topic.ID, topic.ID == offsetsTopicID
 	if request.IncludeTopicAuthorizedOperations {
-		answer.AuthorizedOperations = s.operations(c, auth.Topic(topic.Name), kmsg.ACLOperationRead, kmsg.ACLOperationWrite,
-			kmsg.ACLOperationCreate, kmsg.ACLOperationDelete, kmsg.ACLOperationAlter, kmsg.ACLOperationDescribe,
-			kmsg.ACLOperationDescribeConfigs, kmsg.ACLOperationAlterConfigs)
+		answer.AuthorizedOperations = s.topicOperations(c, topic.Name)
 	}
 	answer.Partitions = make([]kmsg.MetadataResponseTopicPartition, len(topic.Partitions))
 	var owner []int32

@@ -30,8 +30,8 @@ type topicTraffic struct {
 	in, out measure.Volume
 }
 
-// begin starts the call's clock, and weighs its batches while it still has them.
-func (c *call) begin() {
+// startClock also weighs the call's batches, while it still has them.
+func (c *call) startClock() {
 	if c.began = c.server.env.Clock.Now(); c.produce == nil {
 		return
 	}

@@ -60,10 +60,6 @@ func (s *Server) offsetCommit(c *call, request *kmsg.OffsetCommitRequest) {
 	})
 }
 
-func (c *call) groupReader() group.Reader {
-	return group.Reader{Principal: c.principal.Name, ClientID: c.clientID, Host: c.principal.Host}
-}
-
 func (s *Server) offsetToCommit(c *call, topic string, partition kmsg.OffsetCommitRequestTopicPartition) (group.Offset, *kerr.Error) {
 	key, err := s.consumedPartition(c, topic, partition.Partition)
 	offset := group.Offset{Key: key, Offset: meta.Offset(partition.Offset), Epoch: meta.Epoch(partition.LeaderEpoch), Metadata: textOf(partition.Metadata)}

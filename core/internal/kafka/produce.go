@@ -72,7 +72,7 @@ func (s *Server) produce(c *call) {
 			topicErr = errAcks
 		}
 		for i := range named.parts {
-			s.append(topic, topicErr, &parts[i])
+			s.appendPart(topic, topicErr, &parts[i])
 		}
 		parts = parts[named.parts:]
 	}
@@ -81,7 +81,7 @@ func (s *Server) produce(c *call) {
 	request.settled()
 }
 
-func (s *Server) append(topic *meta.Topic, topicErr error, part *producePart) {
+func (s *Server) appendPart(topic *meta.Topic, topicErr error, part *producePart) {
 	p, err := s.partitionOf(topic, topicErr, part.index)
 	if topicErr == nil && part.err == nil {
 		part.key, part.turn = meta.Key{Topic: topic.ID, Index: meta.Index(part.index)}, producer.TurnOf(part.Batch.Batch)
@@ -91,7 +91,7 @@ func (s *Server) append(topic *meta.Topic, topicErr error, part *producePart) {
 		part.placement = p.Placement()
 	}
 	if err = cmp.Or(err, part.err); err == nil {
-		err = closed(part.request.call.connection.tap.Write(topic, len(part.Batch.Batch)))
+		err = barred(part.request.call.connection.tap.Write(topic, len(part.Batch.Batch)))
 	}
 	if err != nil {
 		part.Taken()
@@ -140,29 +140,4 @@ func (r *produce) settled() {
 		r.call.connection.conn.Close()
 	}
 	r.call.finish(nil, nil)
-}
-
-// refuseTurn remembers what a partition cannot, because it is closed or about to be. If it opens
-// again in the midst of a producer's pipeline, the later batches must not get in first.
-func (c *connection) refuseTurn(part *producePart) {
-	refusals := c.refused[part.key]
-	if refusals.Add(part.turn); len(refusals) == 0 {
-		return
-	}
-	if c.refused == nil {
-		c.refused = map[meta.Key]producer.Refusals{}
-	}
-	c.refused[part.key] = refusals
-}
-
-func (c *connection) checkTurn(part *producePart) error {
-	refusals, found := c.refused[part.key]
-	if !found {
-		return nil
-	}
-	err := refusals.CheckStream(part.turn)
-	if c.refused[part.key] = refusals; len(refusals) == 0 {
-		delete(c.refused, part.key)
-	}
-	return err
 }

@@ -23,10 +23,7 @@ var (
 // Relay serves one request as if it had come on a connection of its own, on which who had logged in.
 // Neither frame has its length. The caller bounds how many there are at once.
 func (s *Server) Relay(t *env.Task, who auth.Principal, frame []byte, patience time.Duration) (reply []byte, err error) {
-	if len(frame) < env.HeadBytes {
-		return nil, ErrInadmissible
-	}
-	if _, err := s.Admit(len(frame), [env.HeadBytes]byte(frame)); err != nil {
+	if err := s.admitFrame(frame); err != nil {
 		return nil, err
 	}
 	var message env.Message
@@ -37,7 +34,7 @@ func (s *Server) Relay(t *env.Task, who auth.Principal, frame []byte, patience t
 	}
 	conn, clock := &relayed{clock: s.env.Clock, peer: who.Host + ":0"}, s.env.Clock
 	deadline := clock.Now().Add(patience)
-	if s.OpenedAs(conn, who); conn.closed {
+	if s.open(conn, who).settle(who); conn.closed {
 		s.Closed(conn, nil)
 		return nil, ErrStopping
 	}

@@ -60,12 +60,12 @@ func (s *Server) partitionOf(topic *meta.Topic, topicErr error, index int32) (*p
 	return nil, source.ErrClosed
 }
 
-// sourceOf is what a consumer that believes in epoch reads a partition from.
+// sourceOf is sourceIn for a request, which may have failed already, and which believes in an epoch.
 func (s *Server) sourceOf(topic *meta.Topic, topicErr error, index, epoch int32) (source.Source, error) {
 	if topicErr != nil {
 		return nil, topicErr
 	}
-	p, err := s.Source(topic, meta.Index(index))
+	p, err := s.sourceIn(topic, meta.Index(index))
 	if err != nil {
 		return nil, err
 	}
@@ -78,12 +78,15 @@ func (s *Server) sourceOf(topic *meta.Topic, topicErr error, index, epoch int32)
 	return nil, errEpochTooNew
 }
 
-// operations gives, as Kafka's bit set, those of the candidates that the caller may perform.
-func (s *Server) operations(c *call, resource auth.Resource, candidates ...kmsg.ACLOperation) (bits int32) {
-	for _, operation := range candidates {
-		if s.may(c, operation, resource) {
-			bits |= 1 << operation
-		}
+// sourceIn is what consumers read a partition of a topic or a view from.
+func (s *Server) sourceIn(topic *meta.Topic, index meta.Index) (source.Source, error) {
+	switch {
+	case topic.Partition(index) == nil:
+		return nil, errUnknownPartition
+	case topic.ID == offsetsTopicID:
+		return &s.offsetsSource, nil
+	case topic.IsView():
+		return s.views.Get(topic, index)
 	}
-	return bits
+	return s.partitionOf(topic, nil, int32(index))
 }

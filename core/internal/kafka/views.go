@@ -5,7 +5,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/core/internal/auth"
-	"github.com/sluice/sluice/core/internal/source"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -29,17 +28,4 @@ func (s *Server) planView(c *call, create *meta.CreateTopic, baseName string) er
 	}
 	create.Base, create.Partitions = base.ID, len(base.Partitions)
 	return nil
-}
-
-// Source is what consumers read a partition of a topic or a view from.
-func (s *Server) Source(topic *meta.Topic, index meta.Index) (source.Source, error) {
-	switch {
-	case topic.Partition(index) == nil:
-		return nil, errUnknownPartition
-	case topic.ID == offsetsTopicID:
-		return &s.offsetsSource, nil
-	case topic.IsView():
-		return s.views.Get(topic, index)
-	}
-	return s.partitionOf(topic, nil, int32(index))
 }

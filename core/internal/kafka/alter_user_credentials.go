@@ -15,37 +15,6 @@ import (
 
 var errUserRepeated = refuse(kerr.DuplicateResource, "the user is named more than once in the request")
 
-// describeUserCredentials takes no names to mean all.
-func (s *Server) describeUserCredentials(c *call, request *kmsg.DescribeUserSCRAMCredentialsRequest) {
-	response, access := kmsg.NewPtrDescribeUserSCRAMCredentialsResponse(), &s.master.State().Access
-	if response.ErrorCode, response.ErrorMessage = explain(s.mayManageAccess(c, kmsg.ACLOperationDescribe)); response.ErrorCode != 0 {
-		c.reply(response)
-		return
-	}
-	asked := request.Users
-	for i := 0; len(request.Users) == 0 && i < len(access.Users); i++ {
-		asked = append(asked, kmsg.DescribeUserSCRAMCredentialsRequestUser{Name: access.Users[i].Name})
-	}
-	nameOf := func(user kmsg.DescribeUserSCRAMCredentialsRequestUser) string { return user.Name }
-	again := repeated(asked, nameOf)
-	for _, named := range distinct(asked, nameOf) {
-		result := kmsg.DescribeUserSCRAMCredentialsResponseResult{User: named.Name}
-		switch user := access.User(named.Name); {
-		case again[named.Name]:
-			result.ErrorCode, result.ErrorMessage = explain(errUserRepeated)
-		case user == nil:
-			result.ErrorCode, result.ErrorMessage = explain(meta.ErrUnknownUser)
-		default:
-			for _, v := range user.Verifiers {
-				result.CredentialInfos = append(result.CredentialInfos,
-					kmsg.DescribeUserSCRAMCredentialsResponseResultCredentialInfo{Mechanism: int8(v.Mechanism), Iterations: v.Iterations})
-			}
-		}
-		response.Results = append(response.Results, result)
-	}
-	c.reply(response)
-}
-
 // userChange is all that a request asks for one user, which happens whole or not at all.
 type userChange struct {
 	name  string
