@@ -100,7 +100,7 @@ func (c *Coordinator) CheckFetcher(caller Caller) *kerr.Error {
 // CheckAbsence says whether a reader may be told that its group has no offset. A coordinator without
 // its lease may have a successor that has one, and the reader would skip to the end.
 func (c *Coordinator) CheckAbsence() *kerr.Error {
-	if c.lapsed != nil && c.lapsed() >= 0 {
+	if c.lacksLease() {
 		return kerr.CoordinatorNotAvailable
 	}
 	return nil

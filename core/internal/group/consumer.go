@@ -52,51 +52,6 @@ type consumer struct {
 	stopped bool
 }
 
-// subscriber is a member under the consumer protocol. Its lists are in ascending order, and are
-// replaced and never changed, so answers and workers can share them.
-type subscriber struct {
-	Identity
-	terms
-	// previous is the epoch before its last step, which it has if it missed our answer.
-	epoch, previous Generation
-	// It may read what is assigned, and may still be reading what it is revoking.
-	assigned, revoking, target []meta.Key
-	// away is set for a static member that has stopped. It holds nothing, and keeps its target.
-	away bool
-
-	// fenced is set for one that must join again. It keeps what it holds until it has heard that.
-	fenced  bool
-	expires env.Instant
-	// revokeBy is zero until it is known to have been asked to revoke.
-	revokeBy env.Instant
-	// said is the last change that it made, and stepped the last that it must be told of.
-	said, stepped version
-	// subscribed is when it last changed its subscription, which only a later plan reckons with.
-	subscribed version
-}
-
-// terms is what a member says of itself.
-type terms struct {
-	Reader
-	rack             string
-	rebalanceTimeout time.Duration
-	assignor         string
-	topics           []string
-	pattern          string
-}
-
-func (m *subscriber) bytes() int64 {
-	size := memberBytes + m.Reader.bytes() + int64(len(m.ID)+len(m.Instance)+len(m.rack)+len(m.pattern))
-	for _, topic := range m.topics {
-		size += nameBytes + int64(len(topic))
-	}
-	return size
-}
-
-func (m *subscriber) settled() bool {
-	return len(m.revoking) == 0 && slices.Equal(m.assigned, m.target)
-}
-
 // useConsumer is for a group without classic members. Its epochs go on from their generations.
 func (g *group) useConsumer() *consumer {
 	if g.consumer == nil {
@@ -124,7 +79,7 @@ func (k *consumer) now() env.Instant { return k.group.coordinator.env.Clock.Now(
 func (k *consumer) stop() {
 	k.stopped = true
 	k.alarm.stop()
-	k.answerHeld(func(heldBeat) (Beaten, bool) { return Beaten{Err: kerr.NotCoordinator}, true })
+	k.answerHeld(func(heldBeat) (BeatReply, bool) { return BeatReply{Err: kerr.NotCoordinator}, true })
 }
 
 // finish ends every event that may have changed the group.

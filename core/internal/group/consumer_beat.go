@@ -3,7 +3,6 @@ package group
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -41,8 +40,8 @@ type Beat struct {
 	Owned []meta.Key
 }
 
-// Beaten answers a Beat.
-type Beaten struct {
+// BeatReply answers a Beat.
+type BeatReply struct {
 	Err *kerr.Error
 	// Reason may explain Err.
 	Reason   string
@@ -55,20 +54,16 @@ type Beaten struct {
 	Assigned []meta.Key
 }
 
-func refusedBeat(err *kerr.Error, format string, arguments ...any) Beaten {
-	return Beaten{Err: err, Reason: fmt.Sprintf(format, arguments...)}
+func refusedBeat(err *kerr.Error, format string, arguments ...any) BeatReply {
+	return BeatReply{Err: err, Reason: fmt.Sprintf(format, arguments...)}
 }
-
-// UseLease gives the coordinator how long ago its broker's lease ended, which is negative while
-// that holds. Without a lease its groups may have gone to another broker unbeknown to it.
-func (c *Coordinator) UseLease(lapsed func() time.Duration) { c.lapsed = lapsed }
 
 // Beat joins a member to a group of the consumer protocol, keeps it there, moves it towards its
 // target, or lets it leave. It calls done once no restart or failover can undo the answer.
-func (c *Coordinator) Beat(beat Beat, done func(Beaten)) {
+func (c *Coordinator) Beat(beat Beat, done func(BeatReply)) {
 	defer c.deliver()
 	g, err := c.findNamed(beat.Group)
-	refusal := Beaten{Err: err}
+	refusal := BeatReply{Err: err}
 	if err == nil {
 		refusal = c.checkBeat(g, beat)
 	}
@@ -82,7 +77,7 @@ func (c *Coordinator) Beat(beat Beat, done func(Beaten)) {
 	}
 }
 
-func (c *Coordinator) checkBeat(g *group, beat Beat) Beaten {
+func (c *Coordinator) checkBeat(g *group, beat Beat) BeatReply {
 	if refusal := beat.check(); refusal.Err != nil {
 		return refusal
 	}
@@ -91,7 +86,7 @@ func (c *Coordinator) checkBeat(g *group, beat Beat) Beaten {
 		m = g.consumer.byID[beat.Member.ID]
 	}
 	switch {
-	case c.lapsed != nil && c.lapsed() >= 0:
+	case c.lacksLease():
 		// A new coordinator gives these members one session from the end of our lease.
 		if markLeaseLapsed.Hit(); m != nil && !m.fenced {
 			g.consumer.renew(m)
@@ -108,10 +103,10 @@ func (c *Coordinator) checkBeat(g *group, beat Beat) Beaten {
 			return refusedBeat(kerr.TopicAuthorizationFailed, "topic %q is closed to the group: ask an operator to admit it", topic)
 		}
 	}
-	return Beaten{}
+	return BeatReply{}
 }
 
-func (beat Beat) check() Beaten {
+func (beat Beat) check() BeatReply {
 	longest := max(len(beat.Member.ID), len(beat.Member.Instance), len(beat.From.ClientID), len(textOr(beat.Rack, "")))
 	for _, topic := range beat.Topics {
 		longest = max(longest, len(topic))
@@ -127,18 +122,11 @@ func (beat Beat) check() Beaten {
 	case beat.RebalanceTimeout <= 0 || beat.Topics == nil && beat.Pattern == nil || len(beat.Owned) > 0:
 		return refusedBeat(kerr.InvalidRequest, "a join needs a rebalance timeout and a subscription, and can own no partitions")
 	}
-	return Beaten{}
-}
-
-func textOr(text *string, otherwise string) string {
-	if text == nil {
-		return otherwise
-	}
-	return strings.Clone(*text)
+	return BeatReply{}
 }
 
 // beat takes over done unless it returns an error.
-func (k *consumer) beat(beat Beat, done func(Beaten)) (refusal Beaten) {
+func (k *consumer) beat(beat Beat, done func(BeatReply)) (refusal BeatReply) {
 	if beat.Generation == joinEpoch {
 		return k.join(beat, done)
 	}
@@ -162,19 +150,19 @@ func (k *consumer) beat(beat Beat, done func(Beaten)) (refusal Beaten) {
 	case k.group.coordinator.checkWritable() == nil:
 		k.step(m, beat.Owned)
 	case beat.Owned != nil && len(m.revoking) > 0:
-		return Beaten{Err: kerr.CoordinatorNotAvailable} // Only after an error does it say again what it owns.
+		return BeatReply{Err: kerr.CoordinatorNotAvailable} // Only after an error does it say again what it owns.
 	}
 	k.answerBeat(m, beat, done)
-	return Beaten{}
+	return BeatReply{}
 }
 
 // amend takes in what a member says of itself.
-func (k *consumer) amend(m *subscriber, id string, beat Beat) (refusal Beaten) {
+func (k *consumer) amend(m *subscriber, id string, beat Beat) (refusal BeatReply) {
 	said := m.with(beat)
 	resubscribed := said.pattern != m.pattern || !slices.Equal(said.topics, m.topics)
 	reassign := resubscribed || said.assignor != m.assignor || said.Reader != m.Reader
 	if !reassign && id == m.ID && said.rack == m.rack && said.rebalanceTimeout == m.rebalanceTimeout {
-		return Beaten{}
+		return BeatReply{}
 	}
 	if refusal := k.checkTerms(&subscriber{Identity: Identity{id, m.Instance}, terms: said}, m); refusal.Err != nil {
 		return refusal
@@ -191,34 +179,12 @@ func (k *consumer) amend(m *subscriber, id string, beat Beat) (refusal Beaten) {
 	if reassign {
 		k.membersChanged()
 	}
-	return Beaten{}
-}
-
-func (t terms) names(topic string) bool {
-	_, found := slices.BinarySearch(t.topics, topic)
-	return found
-}
-
-func (t terms) with(beat Beat) terms {
-	if beat.From != t.Reader {
-		t.Reader = beat.From.clone()
-	}
-	t.rack, t.pattern, t.assignor = textOr(beat.Rack, t.rack), textOr(beat.Pattern, t.pattern), textOr(beat.Assignor, t.assignor)
-	if beat.RebalanceTimeout > 0 {
-		t.rebalanceTimeout = beat.RebalanceTimeout
-	}
-	if beat.Topics != nil {
-		t.topics = nil
-		for _, topic := range slices.Compact(slices.Sorted(slices.Values(beat.Topics))) {
-			t.topics = append(t.topics, strings.Clone(topic))
-		}
-	}
-	return t
+	return BeatReply{}
 }
 
 // checkTerms is for a member that is to take the place of old, which may be nil. It refuses for
 // good what no broker would take, and retriably what this one cannot now.
-func (k *consumer) checkTerms(m, old *subscriber) Beaten {
+func (k *consumer) checkTerms(m, old *subscriber) BeatReply {
 	c, growth := k.group.coordinator, m.bytes()
 	if old != nil {
 		growth -= old.bytes()
@@ -238,13 +204,13 @@ func (k *consumer) checkTerms(m, old *subscriber) Beaten {
 	case !c.hasRoom(k.group.id, 2*growth):
 		return refusedBeat(kerr.CoordinatorNotAvailable, "the broker's memory for groups is full")
 	}
-	return Beaten{Err: c.checkWritable()}
+	return BeatReply{Err: c.checkWritable()}
 }
 
 // answerBeat repeats the assignment to a member that says what it owns, as it does when in doubt.
-func (k *consumer) answerBeat(m *subscriber, beat Beat, done func(Beaten)) {
+func (k *consumer) answerBeat(m *subscriber, beat Beat, done func(BeatReply)) {
 	held := heldBeat{done: done, said: m.said, needs: m.said}
-	held.reply = Beaten{MemberID: m.ID, Epoch: m.epoch, Assigns: beat.Owned != nil, Assigned: m.assigned}
+	held.reply = BeatReply{MemberID: m.ID, Epoch: m.epoch, Assigns: beat.Owned != nil, Assigned: m.assigned}
 	held.reply.Interval = k.group.coordinator.session / beatsPerSession
 	if !m.settled() || k.unplanned {
 		held.reply.Interval = min(held.reply.Interval, promptInterval)

@@ -33,11 +33,11 @@ func (m *reader) full() Beat {
 }
 
 // send does not let the reader see the answer.
-func (m *reader) send(beat Beat) *reply[Beaten] {
-	return ask(m.rig, func(done func(Beaten)) { m.rig.Beat(beat, done) })
+func (m *reader) send(beat Beat) *reply[BeatReply] {
+	return ask(m.rig, func(done func(BeatReply)) { m.rig.Beat(beat, done) })
 }
 
-func (m *reader) hear(beaten Beaten) {
+func (m *reader) hear(beaten BeatReply) {
 	switch beaten.Err {
 	case nil:
 		if m.request.Generation = beaten.Epoch; beaten.Assigns {

@@ -15,13 +15,13 @@ var (
 )
 
 // join takes over done unless it returns an error.
-func (k *consumer) join(beat Beat, done func(Beaten)) (refusal Beaten) {
+func (k *consumer) join(beat Beat, done func(BeatReply)) (refusal BeatReply) {
 	c, who := k.group.coordinator, Identity{ID: strings.Clone(beat.Member.ID), Instance: strings.Clone(beat.Member.Instance)}
 	if who.ID == "" {
 		who.ID = c.newMemberID(beat.From.ClientID)
 	}
 	if err := c.checkWritable(); err != nil {
-		return Beaten{Err: err}
+		return BeatReply{Err: err}
 	}
 	// A join says everything, so what it leaves out is not inherited.
 	beat.Topics, beat.Pattern = append([]string{}, beat.Topics...), new(textOr(beat.Pattern, ""))
@@ -51,7 +51,7 @@ func (k *consumer) join(beat Beat, done func(Beaten)) (refusal Beaten) {
 	return refusal
 }
 
-func (k *consumer) admit(m *subscriber) (refusal Beaten) {
+func (k *consumer) admit(m *subscriber) (refusal BeatReply) {
 	if refusal = k.checkTerms(m, nil); refusal.Err == nil {
 		k.add(m)
 		k.membersChanged()
@@ -62,7 +62,7 @@ func (k *consumer) admit(m *subscriber) (refusal Beaten) {
 
 // rejoin does not yet believe that the member reads nothing, since the join may be the copy of one
 // that was answered long ago. Its next heartbeat shows that, by an epoch that only a join is told.
-func (k *consumer) rejoin(m *subscriber, id string, beat Beat) (refusal Beaten) {
+func (k *consumer) rejoin(m *subscriber, id string, beat Beat) (refusal BeatReply) {
 	subscribed := m.subscribed
 	if refusal = k.amend(m, id, beat); refusal.Err != nil {
 		return refusal
@@ -80,13 +80,13 @@ func (k *consumer) rejoin(m *subscriber, id string, beat Beat) (refusal Beaten) 
 		m.fenced, m.away, m.epoch, m.revokeBy = false, false, joinEpoch, 0
 		k.advance(m)
 	}
-	return Beaten{}
+	return BeatReply{}
 }
 
 // leave takes over done unless it returns an error.
-func (k *consumer) leave(m *subscriber, epoch Generation, done func(Beaten)) (refusal Beaten) {
+func (k *consumer) leave(m *subscriber, epoch Generation, done func(BeatReply)) (refusal BeatReply) {
 	if err := k.group.coordinator.checkWritable(); err != nil {
-		return Beaten{Err: err}
+		return BeatReply{Err: err}
 	}
 	if epoch == awayEpoch && m.Instance != "" {
 		k.release(m.assigned, m.revoking)
@@ -96,25 +96,6 @@ func (k *consumer) leave(m *subscriber, epoch Generation, done func(Beaten)) (re
 		k.remove(m)
 	}
 	left := k.change()
-	k.hold(heldBeat{done: done, reply: Beaten{MemberID: m.ID, Epoch: epoch}, said: left, needs: left})
-	return Beaten{}
-}
-
-// dismiss is an operator's removal of a member, which may be named by its instance alone.
-func (k *consumer) dismiss(who Identity) *kerr.Error {
-	m := k.byID[who.ID]
-	if who.Instance != "" {
-		m = k.byInstance[who.Instance]
-	}
-	switch {
-	case m == nil:
-		return kerr.UnknownMemberID
-	case who.ID != "" && who.ID != m.ID:
-		return kerr.FencedInstanceID
-	case m.away:
-		k.remove(m)
-	default:
-		k.fence(m, "an operator has removed it")
-	}
-	return nil
+	k.hold(heldBeat{done: done, reply: BeatReply{MemberID: m.ID, Epoch: epoch}, said: left, needs: left})
+	return BeatReply{}
 }

@@ -16,7 +16,7 @@ type owner struct {
 	*reader
 	until time.Duration
 	// pending is the one request whose answer it still waits for.
-	pending *reply[Beaten]
+	pending *reply[BeatReply]
 	sentAt  time.Duration
 }
 
@@ -82,7 +82,7 @@ func (m *consumerModel) actions() map[string]func(*rapid.T) {
 		},
 		"late copy": func(t *rapid.T) {
 			if len(m.sent) > 0 {
-				m.Beat(rapid.SampledFrom(m.sent).Draw(t, "request"), func(Beaten) {})
+				m.Beat(rapid.SampledFrom(m.sent).Draw(t, "request"), func(BeatReply) {})
 			}
 		},
 		"wait": func(t *rapid.T) {

@@ -38,8 +38,8 @@ type saver struct {
 
 // heldBeat is an answer that may not be safe yet.
 type heldBeat struct {
-	done  func(Beaten)
-	reply Beaten
+	done  func(BeatReply)
+	reply BeatReply
 	// The reply needs one version to be safe, and what the member has said another.
 	needs, said version
 	// has is the member's epoch if the reply would change that, and otherwise joinEpoch.
@@ -111,21 +111,21 @@ func (k *consumer) hold(held heldBeat) {
 	}
 }
 
-func (k *consumer) tell(done func(Beaten), reply Beaten) {
+func (k *consumer) tell(done func(BeatReply), reply BeatReply) {
 	k.startRevoking(reply.MemberID, reply.Epoch)
 	answer(k.group.coordinator, done, reply)
 }
 
 func (k *consumer) answerSafe() {
 	safe := k.safe()
-	k.answerHeld(func(held heldBeat) (Beaten, bool) { return held.reply, held.needs <= safe })
+	k.answerHeld(func(held heldBeat) (BeatReply, bool) { return held.reply, held.needs <= safe })
 	k.copyToTier()
 }
 
 func (k *consumer) giveUpWaiting(now env.Instant) {
-	k.answerHeld(func(held heldBeat) (Beaten, bool) {
+	k.answerHeld(func(held heldBeat) (BeatReply, bool) {
 		if held.due > now {
-			return Beaten{}, false
+			return BeatReply{}, false
 		}
 		return k.stopgap(held), true
 	})
@@ -135,15 +135,15 @@ func (k *consumer) giveUpWaiting(now env.Instant) {
 }
 
 // stopgap leaves a member as it is, unless it must repeat what it has said, as an error makes it do.
-func (k *consumer) stopgap(held heldBeat) Beaten {
+func (k *consumer) stopgap(held heldBeat) BeatReply {
 	markHeldTooLong.Hit()
 	if held.has == joinEpoch || held.said > k.safe() {
-		return Beaten{Err: kerr.CoordinatorLoadInProgress, Reason: "the change is waiting for the broker's disk or for the tier"}
+		return BeatReply{Err: kerr.CoordinatorLoadInProgress, Reason: "the change is waiting for the broker's disk or for the tier"}
 	}
-	return Beaten{MemberID: held.reply.MemberID, Epoch: held.has, Interval: promptInterval}
+	return BeatReply{MemberID: held.reply.MemberID, Epoch: held.has, Interval: promptInterval}
 }
 
-func (k *consumer) answerHeld(decide func(heldBeat) (reply Beaten, now bool)) {
+func (k *consumer) answerHeld(decide func(heldBeat) (reply BeatReply, now bool)) {
 	k.waiting = slices.DeleteFunc(k.waiting, func(held heldBeat) bool {
 		reply, now := decide(held)
 		if now {

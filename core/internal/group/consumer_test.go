@@ -111,7 +111,7 @@ func TestNothingIsAssignedBeforeItIsSynced(t *testing.T) {
 	r.disk.held = true
 	waiting := bob.send(bob.full())
 	r.world.RunFor(2 * holdMax)
-	require.Equal(t, Beaten{MemberID: "bob", Epoch: bob.request.Generation, Interval: promptInterval}, waiting.value)
+	require.Equal(t, BeatReply{MemberID: "bob", Epoch: bob.request.Generation, Interval: promptInterval}, waiting.value)
 	joining := ann.send(ann.full())
 	r.world.RunFor(2 * holdMax)
 	requireCode(t, kerr.CoordinatorLoadInProgress, joining.value.Err)
@@ -156,7 +156,7 @@ func TestAMemberThatReturnsWithAnotherSubscriptionIsNotGivenItsOldTopic(t *testi
 		require.Nil(t, ann.beat())
 		require.Empty(t, ann.owned, name)
 		r.settle(ann)
-		require.Equal(t, []Run{{r.key("clicks", 0).Topic, []int32{0, 1, 2, 3}}}, ByTopic(ann.owned), name)
+		require.Equal(t, []meta.Key{r.key("clicks", 0), r.key("clicks", 1), r.key("clicks", 2), r.key("clicks", 3)}, ann.owned, name)
 		require.Empty(t, ann.lost, name)
 	}
 }
@@ -188,7 +188,7 @@ func TestTheGateTakesOneTopicFromAMemberThatAlreadyReads(t *testing.T) {
 	require.Equal(t, []Reader{ann.request.From}, *seen)
 	r.bar("orders")
 	r.settle(ann)
-	require.Equal(t, []Run{{r.key("clicks", 0).Topic, []int32{0, 1, 2, 3}}}, ByTopic(ann.owned))
+	require.Equal(t, []meta.Key{r.key("clicks", 0), r.key("clicks", 1), r.key("clicks", 2), r.key("clicks", 3)}, ann.owned)
 	requireCode(t, kerr.TopicAuthorizationFailed, r.reader("bob", "orders").beat())
 }
 
@@ -292,7 +292,7 @@ func crowd(r *rig, members, partitions int) (all []*reader) {
 // beatTogether has the readers' heartbeats in flight at once.
 func (r *rig) beatTogether(readers []*reader) {
 	for _, m := range readers {
-		r.Beat(m.full(), func(beaten Beaten) {
+		r.Beat(m.full(), func(beaten BeatReply) {
 			m.hear(beaten)
 			m.release()
 		})

@@ -88,11 +88,6 @@ func (k *consumer) resolve(t *env.Task, members []*subscriber) assign.Group {
 	return input
 }
 
-func (t terms) readsLike(other terms) bool {
-	sameRights := t.Principal == other.Principal && t.Host == other.Host
-	return t.pattern == other.pattern && (t.pattern == "" || sameRights) && slices.Equal(t.topics, other.topics)
-}
-
 func (r *resolution) match(patterns []string) {
 	if len(patterns) == 0 {
 		return

@@ -30,7 +30,6 @@ type Description struct {
 	Protocol string
 	// Generation is the epoch of a group of the consumer protocol.
 	Generation Generation
-	Frozen     bool
 	Members    []Member
 	// Committers have lately committed without being members.
 	Committers []Committer
@@ -62,7 +61,7 @@ func (c *Coordinator) Describe(id string) (Description, *kerr.Error) {
 	if g == nil {
 		return Description{Summary: Summary{ID: id, State: Dead}}, err
 	}
-	description := Description{Summary: g.summary(), Frozen: g.control().Frozen, Committers: slices.Clone(g.committers.list)}
+	description := Description{Summary: g.summary(), Committers: slices.Clone(g.committers.list)}
 	if g.consumer != nil {
 		g.consumer.describe(&description)
 	} else {

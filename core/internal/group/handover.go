@@ -3,6 +3,7 @@ package group
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -210,10 +211,8 @@ func (g *group) answerWhenSaved(risky bool, done func(*kerr.Error)) {
 	})
 }
 
-// stepsBack reports whether any of the offsets is the first for its partition, or below the last.
-func (t Offsets) stepsBack(offsets []Offset) bool {
-	return slices.ContainsFunc(offsets, func(o Offset) bool {
-		last, found := t.Get(o.Key)
-		return !found || o.Offset < last.Offset
-	})
-}
+// UseLease gives the coordinator how long ago its broker's lease ended, which is negative while
+// that holds. Without a lease its groups may have gone to another broker unbeknown to it.
+func (c *Coordinator) UseLease(lapsed func() time.Duration) { c.lapsed = lapsed }
+
+func (c *Coordinator) lacksLease() bool { return c.lapsed != nil && c.lapsed() >= 0 }

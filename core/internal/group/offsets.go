@@ -110,3 +110,11 @@ func (t *Offsets) drop(unwanted func(Offset) bool) {
 	}
 	*t = kept
 }
+
+// stepsBack reports whether any of the offsets is the first for its partition, or below the last.
+func (t Offsets) stepsBack(offsets []Offset) bool {
+	return slices.ContainsFunc(offsets, func(o Offset) bool {
+		last, found := t.Get(o.Key)
+		return !found || o.Offset < last.Offset
+	})
+}

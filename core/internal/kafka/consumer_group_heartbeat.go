@@ -15,7 +15,7 @@ import (
 // consumerGroupHeartbeat is the whole of a member's side of KIP-848. Version 1 brought regular
 // expressions, and has the client choose its member id.
 func (s *Server) consumerGroupHeartbeat(c *call, request *kmsg.ConsumerGroupHeartbeatRequest) {
-	reply := func(beaten group.Beaten) { c.reply(consumerHeartbeatResponse(beaten)) }
+	reply := func(answer group.BeatReply) { c.reply(consumerHeartbeatResponse(answer)) }
 	if refusal := s.checkConsumerHeartbeat(c, request); refusal.Err != nil {
 		reply(refusal)
 		return
@@ -36,32 +36,32 @@ func (s *Server) consumerGroupHeartbeat(c *call, request *kmsg.ConsumerGroupHear
 	s.groups.Beat(beat, reply)
 }
 
-func (s *Server) checkConsumerHeartbeat(c *call, request *kmsg.ConsumerGroupHeartbeatRequest) group.Beaten {
+func (s *Server) checkConsumerHeartbeat(c *call, request *kmsg.ConsumerGroupHeartbeatRequest) group.BeatReply {
 	if !s.allows(c, kmsg.ACLOperationRead, auth.Group(request.Group)) {
-		return group.Beaten{Err: kerr.GroupAuthorizationFailed}
+		return group.BeatReply{Err: kerr.GroupAuthorizationFailed}
 	}
 	for _, topic := range request.SubscribedTopicNames {
 		if !s.allows(c, kmsg.ACLOperationDescribe, auth.Topic(topic)) {
-			return group.Beaten{Err: kerr.TopicAuthorizationFailed, Reason: "not allowed to describe topic " + topic}
+			return group.BeatReply{Err: kerr.TopicAuthorizationFailed, Reason: "not allowed to describe topic " + topic}
 		}
 	}
 	if request.Version >= 1 && request.MemberID == "" {
-		return group.Beaten{Err: kerr.InvalidRequest, Reason: "from version 1 a member must choose its own id"}
+		return group.BeatReply{Err: kerr.InvalidRequest, Reason: "from version 1 a member must choose its own id"}
 	}
-	return group.Beaten{}
+	return group.BeatReply{}
 }
 
-func consumerHeartbeatResponse(beaten group.Beaten) *kmsg.ConsumerGroupHeartbeatResponse {
+func consumerHeartbeatResponse(answer group.BeatReply) *kmsg.ConsumerGroupHeartbeatResponse {
 	response := kmsg.NewPtrConsumerGroupHeartbeatResponse()
-	if beaten.Err != nil {
-		response.ErrorCode, response.ErrorMessage = explain(refuse(beaten.Err, "%s", cmp.Or(beaten.Reason, beaten.Err.Description)))
+	if answer.Err != nil {
+		response.ErrorCode, response.ErrorMessage = explain(refuse(answer.Err, "%s", cmp.Or(answer.Reason, answer.Err.Description)))
 		return response
 	}
-	response.MemberID, response.MemberEpoch = &beaten.MemberID, int32(beaten.Epoch)
-	response.HeartbeatIntervalMillis = int32(beaten.Interval.Milliseconds())
-	if beaten.Assigns {
+	response.MemberID, response.MemberEpoch = &answer.MemberID, int32(answer.Epoch)
+	response.HeartbeatIntervalMillis = int32(answer.Interval.Milliseconds())
+	if answer.Assigns {
 		response.Assignment = new(kmsg.ConsumerGroupHeartbeatResponseAssignment)
-		for _, run := range byTopic(beaten.Assigned) {
+		for _, run := range byTopic(answer.Assigned) {
 			response.Assignment.Topics = append(response.Assignment.Topics,
 				kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic{TopicID: run.Topic, Partitions: run.Indexes})
 		}

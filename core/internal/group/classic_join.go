@@ -2,7 +2,6 @@ package group
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,9 +9,6 @@ import (
 
 	"github.com/sluice/sluice/internal/cover"
 )
-
-// idPrefixBytesMax bounds the part of a member id that comes from the client.
-const idPrefixBytesMax = 255
 
 var (
 	markJoinRepeated     = cover.New("group: a member joins again before it was answered")
@@ -125,14 +121,6 @@ func (k *classic) compatible(join Join) bool {
 
 func (k *classic) newID(join Join) string {
 	return k.group.coordinator.newMemberID(cmp.Or(join.Member.Instance, join.ClientID))
-}
-
-// newMemberID has Kafka's form, a name and a UUID, which people and some clients read.
-func (c *Coordinator) newMemberID(name string) string {
-	name = strings.ToValidUTF8(name[:min(len(name), idPrefixBytesMax)], "")
-	random := c.env.Rand
-	digits := fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64())
-	return strings.Join([]string{name, digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]}, "-")
 }
 
 // checkGrowth refuses for good what no broker would take, and retriably what this one cannot now.

@@ -33,51 +33,6 @@ func (c *Coordinator) Heartbeat(caller Caller) *kerr.Error {
 	return nil
 }
 
-// Leave removes members, and returns an outcome for each unless the whole request fails. An
-// operator may name a static member by its instance alone.
-func (c *Coordinator) Leave(id string, leavers []Identity) ([]*kerr.Error, *kerr.Error) {
-	defer c.deliver()
-	g, err := c.findNamed(id)
-	if err != nil {
-		return nil, err
-	}
-	if g == nil {
-		return slices.Repeat([]*kerr.Error{kerr.UnknownMemberID}, len(leavers)), nil
-	}
-	k, outcomes := &g.classic, make([]*kerr.Error, len(leavers))
-	if g.consumer != nil {
-		for i, who := range leavers {
-			outcomes[i] = g.consumer.dismiss(who)
-		}
-		g.consumer.finish()
-		return outcomes, nil
-	}
-	before := len(k.members.list)
-	for i, who := range leavers {
-		outcomes[i] = k.leave(who)
-	}
-	if len(k.members.list) < before {
-		k.prepare()
-	}
-	k.completeIfJoined()
-	g.account()
-	return outcomes, nil
-}
-
-func (k *classic) leave(who Identity) *kerr.Error {
-	if k.invitees.remove(who.ID) {
-		return nil
-	}
-	if static := k.members.byInstance[who.Instance]; static != nil && who.ID == "" {
-		who.ID = static.ID
-	}
-	m, err := k.identify(who)
-	if err == nil {
-		k.remove(m)
-	}
-	return err
-}
-
 // remove leaves it to the caller to start the rebalance.
 func (k *classic) remove(m *member) {
 	k.refuseWaiting(m, kerr.UnknownMemberID)
