@@ -69,6 +69,9 @@ func (b Batch) Count() int32 { return int32(order.Uint32(b[atCount:])) }
 // Epoch is the leader epoch in which the batch was stored.
 func (b Batch) Epoch() meta.Epoch { return meta.Epoch(order.Uint32(b[atEpoch:])) }
 
+// FirstTime is the timestamp to which each record's own is relative.
+func (b Batch) FirstTime() meta.Timestamp { return meta.Timestamp(order.Uint64(b[atFirstTime:])) }
+
 // MaxTime is the latest timestamp of its records.
 func (b Batch) MaxTime() meta.Timestamp { return meta.Timestamp(order.Uint64(b[atMaxTime:])) }
 
@@ -90,6 +93,10 @@ func (b Batch) Codec() Codec { return Codec(b.attributes() & codecMask) }
 func (b Batch) attributes() uint16 { return order.Uint16(b[atAttributes:]) }
 
 func (b Batch) length() int64 { return atEpoch + int64(int32(order.Uint32(b[atLength:]))) }
+
+func (b Batch) isCutShort() bool {
+	return len(b) < HeaderBytes || b.length() < HeaderBytes || b.length() > int64(len(b))
+}
 
 // Intact reports whether the batch matches its length and CRC.
 func (b Batch) Intact() bool {

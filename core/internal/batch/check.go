@@ -55,7 +55,7 @@ func checkHeader(b Batch) error {
 		return fmt.Errorf("%w: there are no records", ErrInvalid)
 	case len(b) > atMagic && b[atMagic] != 2:
 		return fmt.Errorf("%w: it has format %d, and only format 2 (Kafka 0.11 and later) is accepted", ErrInvalid, b[atMagic])
-	case len(b) < HeaderBytes || b.length() < HeaderBytes || b.length() > int64(len(b)):
+	case b.isCutShort():
 		return fmt.Errorf("%w: it is cut short", ErrCorrupt)
 	case b.length() < int64(len(b)):
 		return fmt.Errorf("%w: a request may hold only one batch for each partition", ErrInvalid)
@@ -71,24 +71,4 @@ func checkHeader(b Batch) error {
 		return fmt.Errorf("%w: it has a producer id but no sequence", ErrInvalid)
 	}
 	return nil
-}
-
-// Found is the offset and timestamp of one record.
-type Found struct {
-	Offset meta.Offset
-	Time   meta.Timestamp
-	Epoch  meta.Epoch
-}
-
-// FirstAt gives the first record of a stored batch that is at or after both from and time.
-func (r *Reader) FirstAt(b Batch, from meta.Offset, time meta.Timestamp) (found Found, ok bool, err error) {
-	if b.HasAppendTime() {
-		return Found{max(from, b.Base()), b.MaxTime(), b.Epoch()}, b.MaxTime() >= time && from < b.End(), nil
-	}
-	err = r.walk(b, nil, func(delta int32, at meta.Timestamp) bool {
-		found = Found{b.Base() + meta.Offset(delta), at, b.Epoch()}
-		ok = found.Offset >= from && at >= time
-		return !ok
-	})
-	return found, ok && err == nil, err
 }

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
@@ -124,65 +124,21 @@ func (r *Reader) inflate(codec Codec, records []byte) (io.Reader, error) {
 	return nil, fmt.Errorf("there is no codec %d", codec)
 }
 
-// snappyReader reads both forms that clients send: one raw block, or Java's header followed
-// by blocks that each come after their length.
-type snappyReader struct {
-	rest   []byte
-	framed bool
-	block  []byte
-	unread []byte
-}
-
-const (
-	xerialMagic       = "\x82SNAPPY\x00"
-	xerialHeaderBytes = 16
-)
-
-func (s *snappyReader) reset(records []byte) {
-	s.rest, s.unread = records, nil
-	s.framed = len(records) >= xerialHeaderBytes && bytes.HasPrefix(records, []byte(xerialMagic))
-	if s.framed {
-		s.rest = records[xerialHeaderBytes:]
-	}
-	if cap(s.block) > keptBytesMax {
-		s.block = nil
-	}
-}
-
-func (s *snappyReader) Read(into []byte) (int, error) {
-	for len(s.unread) == 0 {
-		if err := s.nextBlock(); err != nil {
-			return 0, err
+// Inflate appends the records of a compressed batch as they were before compression. If they
+// are longer than bytesMax it stops early with ErrTooLarge.
+func (r *Reader) Inflate(to []byte, b Batch, bytesMax int) ([]byte, error) {
+	defer r.close(&cursor{})
+	source, err := r.inflate(b.Codec(), b[HeaderBytes:])
+	for start := len(to); err == nil; {
+		var n int
+		to = slices.Grow(to, 4*units.KiB)
+		n, err = source.Read(to[len(to):cap(to)])
+		if to = to[:len(to)+n]; len(to)-start > bytesMax {
+			return to, fmt.Errorf("%w: it inflates to more than %s", ErrTooLarge, units.Bytes(bytesMax))
 		}
 	}
-	n := copy(into, s.unread)
-	s.unread = s.unread[n:]
-	return n, nil
-}
-
-func (s *snappyReader) nextBlock() error {
-	if len(s.rest) == 0 {
-		return io.EOF
+	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a stream that was cut short.
+		return to, fmt.Errorf("%w: it does not decompress: %w", ErrInvalid, err)
 	}
-	size := int64(len(s.rest))
-	if s.framed {
-		if size < 4 || int64(order.Uint32(s.rest)) > size-4 {
-			return io.ErrUnexpectedEOF
-		}
-		size, s.rest = int64(order.Uint32(s.rest)), s.rest[4:]
-	}
-	compressed := s.rest[:size]
-	s.rest = s.rest[size:]
-
-	// No block inflates 22 times, so a higher claim is refused before it is allocated.
-	claimed, err := snappy.DecodedLen(compressed)
-	switch {
-	case err != nil || claimed > 22*len(compressed):
-		return errors.New("a snappy block states an impossible length")
-	case claimed > historyBytesMax:
-		return errInflated
-	}
-	s.block, err = snappy.DecodeStrict(s.block[:cap(s.block)], compressed)
-	s.unread = s.block
-	return err
+	return to, nil
 }

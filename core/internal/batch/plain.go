@@ -1,37 +1,11 @@
 package batch
 
 import (
-	"fmt"
 	"hash/crc32"
-	"io"
 	"math"
-	"slices"
 
 	"github.com/sluice/sluice/internal/meta"
-	"github.com/sluice/sluice/internal/units"
 )
-
-// FirstTime is the timestamp to which each record's own is relative.
-func (b Batch) FirstTime() meta.Timestamp { return meta.Timestamp(order.Uint64(b[atFirstTime:])) }
-
-// Inflate appends the records of a compressed batch as they were before compression. If they
-// are longer than bytesMax it stops early with ErrTooLarge.
-func (r *Reader) Inflate(to []byte, b Batch, bytesMax int) ([]byte, error) {
-	defer r.close(&cursor{})
-	source, err := r.inflate(b.Codec(), b[HeaderBytes:])
-	for start := len(to); err == nil; {
-		var n int
-		to = slices.Grow(to, 4*units.KiB)
-		n, err = source.Read(to[len(to):cap(to)])
-		if to = to[:len(to)+n]; len(to)-start > bytesMax {
-			return to, fmt.Errorf("%w: it inflates to more than %s", ErrTooLarge, units.Bytes(bytesMax))
-		}
-	}
-	if err != io.EOF { //nolint:errorlint // A wrapped EOF is a stream that was cut short.
-		return to, fmt.Errorf("%w: it does not decompress: %w", ErrInvalid, err)
-	}
-	return to, nil
-}
 
 // Plain is the header of an uncompressed batch that names no producer.
 type Plain struct {
@@ -65,13 +39,4 @@ func (p Plain) Seal(data []byte) Batch {
 	order.PutUint32(b[atCount:], uint32(p.Count))
 	order.PutUint32(b[atCRC:], crc32.Checksum(b[atAttributes:], castagnoli))
 	return b
-}
-
-// Cut takes the first of several batches that lie end to end, without checking its CRC.
-func Cut(data []byte) (first Batch, rest []byte, ok bool) {
-	b := Batch(data)
-	if len(b) < HeaderBytes || b.length() < HeaderBytes || b.length() > int64(len(b)) {
-		return nil, data, false
-	}
-	return b[:b.length():b.length()], data[b.length():], true
 }

@@ -22,7 +22,7 @@ func (r *Reader) walk(b Batch, headers *summariser, visit func(delta int32, time
 	if err != nil {
 		return err
 	}
-	first := meta.Timestamp(order.Uint64(b[atFirstTime:]))
+	first := b.FirstTime()
 	for delta := range b.Count() {
 		length := c.varint()
 		end := c.position() + length

@@ -11,3 +11,12 @@ func Split(data []byte) (batches []Batch) {
 	}
 	return batches
 }
+
+// Cut takes the first of several batches that lie end to end, without checking its CRC.
+func Cut(data []byte) (first Batch, rest []byte, ok bool) {
+	b := Batch(data)
+	if b.isCutShort() {
+		return nil, data, false
+	}
+	return b[:b.length():b.length()], data[b.length():], true
+}

@@ -11,7 +11,6 @@ import (
 	"github.com/sluice/sluice/core/internal/batch"
 	"github.com/sluice/sluice/internal/cover"
 	"github.com/sluice/sluice/internal/meta"
-	"github.com/sluice/sluice/internal/wire"
 )
 
 const (
@@ -48,6 +47,8 @@ type state struct {
 	// recent has the latest batch last, and is never empty.
 	recent []Stored
 }
+
+func (p *state) last() Stored { return p.recent[len(p.recent)-1] }
 
 // Stored is a batch that a producer may send again.
 type Stored struct {
@@ -109,7 +110,7 @@ func (s *Set) Check(b batch.Batch, history History) (original *Stored, err error
 }
 
 func (p *state) follows(b batch.Batch, history History) error {
-	last := p.recent[len(p.recent)-1]
+	last := p.last()
 	expected := last.sequence.Add(last.count)
 	if b.ProducerEpoch() > p.epoch {
 		expected = 0
@@ -155,7 +156,7 @@ func isAfter(a, b batch.Sequence) bool {
 // stored leaves no hole, and nothing would ever end its refusal.
 func (s *Set) Refuse(b batch.Batch) {
 	if at, known := s.find(b.Producer()); known {
-		if p := s.states[at]; p.epoch == b.ProducerEpoch() && !isAfter(b.Sequence(), p.recent[len(p.recent)-1].sequence) {
+		if p := s.states[at]; p.epoch == b.ProducerEpoch() && !isAfter(b.Sequence(), p.last().sequence) {
 			return
 		}
 	}
@@ -188,9 +189,7 @@ func (s *Set) Expire(now meta.Timestamp) {
 
 // ForgetOldest forgets the producer that has been idle the longest.
 func (s *Set) ForgetOldest() {
-	oldest := slices.MinFunc(s.states, func(a, b *state) int {
-		return cmp.Compare(a.recent[len(a.recent)-1].Base, b.recent[len(b.recent)-1].Base)
-	})
+	oldest := slices.MinFunc(s.states, func(a, b *state) int { return cmp.Compare(a.last().Base, b.last().Base) })
 	s.states = slices.DeleteFunc(s.states, func(p *state) bool { return p == oldest })
 }
 
@@ -199,54 +198,8 @@ func (s *Set) Merge(other Set) {
 	for _, theirs := range other.states {
 		if at, known := s.find(theirs.id); !known {
 			s.states = slices.Insert(s.states, at, theirs)
-		} else if ours := s.states[at]; ours.recent[len(ours.recent)-1].Base < theirs.recent[len(theirs.recent)-1].Base {
+		} else if ours := s.states[at]; ours.last().Base < theirs.last().Base {
 			s.states[at] = theirs
 		}
 	}
-}
-
-// Text is the set as the catalog keeps it.
-func (s *Set) Text() string {
-	if len(s.states) == 0 {
-		return ""
-	}
-	var w wire.Writer
-	s.Encode(&w)
-	return string(w.Record())
-}
-
-// Parse reads what Text gave.
-func Parse(text string) Set { return Decode(wire.NewReader([]byte(text))) }
-
-// Encode writes the set as part of a partition's state.
-func (s *Set) Encode(w *wire.Writer) {
-	wire.Put(w, len(s.states))
-	for _, p := range s.states {
-		wire.Put(w, p.id)
-		wire.Put(w, p.epoch)
-		wire.Put(w, p.seen)
-		wire.Put(w, len(p.recent))
-		for _, stored := range p.recent {
-			wire.Put(w, stored.Base)
-			wire.Put(w, stored.sequence)
-			wire.Put(w, stored.count)
-		}
-	}
-}
-
-// Decode reads what Encode wrote.
-func Decode(r *wire.Reader) (s Set) {
-	for range r.Count() {
-		p := &state{id: wire.Get[meta.ProducerID](r), epoch: wire.Get[batch.ProducerEpoch](r), seen: wire.Get[meta.Timestamp](r)}
-		count := r.Count()
-		if count == 0 || count > recentMax {
-			r.Fail()
-			return Set{}
-		}
-		for range count {
-			p.recent = append(p.recent, Stored{wire.Get[meta.Offset](r), wire.Get[batch.Sequence](r), wire.Get[int32](r)})
-		}
-		s.states = append(s.states, p)
-	}
-	return s
 }

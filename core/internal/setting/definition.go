@@ -1,17 +1,12 @@
 package setting
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/sluice/sluice/core/flush"
 	"github.com/sluice/sluice/internal/assert"
 	"github.com/sluice/sluice/internal/meta"
 	"github.com/sluice/sluice/internal/units"
@@ -42,7 +37,7 @@ func Definitions(config map[string]string) []Definition {
 	if strings.TrimSpace(config[meta.ViewOfSetting]) == "" {
 		return definitions
 	}
-	return slices.DeleteFunc(slices.Clone(definitions), func(d Definition) bool { return !d.AppliesToView() })
+	return slices.DeleteFunc(slices.Clone(definitions), func(d Definition) bool { return !d.appliesToView() })
 }
 
 // Lookup finds a setting by name.
@@ -131,129 +126,4 @@ var effective = []Definition{
 	{Name: "max.exposed", Type: kmsg.ConfigTypeString,
 		Doc: "The exposure cap of each of the topic's own stores, written as for --max-exposed. Empty means the broker's.",
 		set: exposureCap},
-}
-
-// ignored are Kafka's settings that mean nothing here. Applications set them out of habit.
-var ignored = []Definition{
-	ignore("compression.gzip.level", kmsg.ConfigTypeInt, "-1"),
-	ignore("compression.lz4.level", kmsg.ConfigTypeInt, "9"),
-	ignore("compression.type", kmsg.ConfigTypeString, "producer"),
-	ignore("compression.zstd.level", kmsg.ConfigTypeInt, "3"),
-	ignore("delete.retention.ms", kmsg.ConfigTypeLong, "86400000"),
-	ignore("file.delete.delay.ms", kmsg.ConfigTypeLong, "60000"),
-	ignore("follower.replication.throttled.replicas", kmsg.ConfigTypeList, ""),
-	ignore("index.interval.bytes", kmsg.ConfigTypeInt, "4096"),
-	ignore("leader.replication.throttled.replicas", kmsg.ConfigTypeList, ""),
-	ignore("max.compaction.lag.ms", kmsg.ConfigTypeLong, never),
-	ignore("message.downconversion.enable", kmsg.ConfigTypeBoolean, "false"),
-	ignore("min.cleanable.dirty.ratio", kmsg.ConfigTypeDouble, "0.5"),
-	ignore("min.compaction.lag.ms", kmsg.ConfigTypeLong, "0"),
-	ignore("min.insync.replicas", kmsg.ConfigTypeInt, "1"),
-	ignore("preallocate", kmsg.ConfigTypeBoolean, "false"),
-	ignore("remote.log.copy.disable", kmsg.ConfigTypeBoolean, "false"),
-	ignore("remote.log.delete.on.disable", kmsg.ConfigTypeBoolean, "false"),
-	ignore("remote.storage.enable", kmsg.ConfigTypeBoolean, "false"),
-	ignore("segment.bytes", kmsg.ConfigTypeInt, "1073741824"),
-	ignore("segment.index.bytes", kmsg.ConfigTypeInt, "10485760"),
-	ignore("segment.jitter.ms", kmsg.ConfigTypeLong, "0"),
-	ignore("segment.ms", kmsg.ConfigTypeLong, "604800000"),
-	ignore("unclean.leader.election.enable", kmsg.ConfigTypeBoolean, "false"),
-}
-
-// ignore still checks the type, because Kafka's tools parse what they are shown.
-func ignore(name string, kind kmsg.ConfigType, fallback string) Definition {
-	return Definition{Name: name, Type: kind, Default: fallback, ignored: true, Doc: "Ignored: accepted for compatibility with Kafka.",
-		set: func(_ *Topic, value string) (err error) {
-			switch value = strings.TrimSpace(value); kind {
-			case kmsg.ConfigTypeInt:
-				_, err = strconv.ParseInt(value, 10, 32)
-			case kmsg.ConfigTypeLong:
-				_, err = strconv.ParseInt(value, 10, 64)
-			case kmsg.ConfigTypeDouble:
-				_, err = strconv.ParseFloat(value, 64)
-			case kmsg.ConfigTypeBoolean:
-				_, err = strconv.ParseBool(value)
-			}
-			if err != nil || !utf8.ValidString(value) {
-				return fmt.Errorf("%q is not a value of type %s", value, strings.ToLower(kind.String()))
-			}
-			return nil
-		}}
-}
-
-func number(least, most int64, assign func(*Topic, int64)) func(*Topic, string) error {
-	return func(topic *Topic, value string) error {
-		n, err := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
-		switch {
-		case err != nil:
-			return fmt.Errorf("%q is not a whole number", value)
-		case n < least:
-			return fmt.Errorf("%d is too low: the least is %d", n, least)
-		case n > most:
-			return fmt.Errorf("%d is too high: the most is %d", n, most)
-		}
-		assign(topic, n)
-		return nil
-	}
-}
-
-func choice(names []string, assign func(*Topic, int)) func(*Topic, string) error {
-	return func(topic *Topic, value string) error {
-		at := slices.Index(names, strings.TrimSpace(value))
-		if at < 0 {
-			return fmt.Errorf("%q is not one of %s", value, strings.Join(names, ", "))
-		}
-		assign(topic, at)
-		return nil
-	}
-}
-
-func cleanupPolicy(_ *Topic, value string) error {
-	if strings.Contains(value, "compact") {
-		return errors.New("compaction is not supported by Sluice: use delete")
-	}
-	if strings.TrimSpace(value) != "delete" {
-		return fmt.Errorf("%q is not a cleanup policy: use delete", value)
-	}
-	return nil
-}
-
-func failoverAfter(topic *Topic, value string) error {
-	after, err := meta.ParsePatience(strings.TrimSpace(value))
-	topic.Reopens = topic.Reopens || err == nil && after < meta.Forever
-	return err
-}
-
-func archiveSource(topic *Topic, value string) error {
-	value = strings.TrimSpace(value)
-	for address := range strings.SplitSeq(value, ",") {
-		colon := strings.LastIndexByte(address, ':')
-		if _, err := strconv.ParseUint(address[colon+1:], 10, 16); value != "" && (colon < 1 || err != nil || strings.ContainsAny(address, "/@ ")) {
-			return fmt.Errorf("%.80q is not a broker's address: write HOST:PORT", address)
-		}
-	}
-	topic.Archived = value != ""
-	return nil
-}
-
-func bufferBytes(topic *Topic, value string) error {
-	const least, most = 16 * units.KiB, 64 * units.MiB
-	size, err := units.ParseBytes(value)
-	if err != nil {
-		return err
-	}
-	if size != 0 && (size < least || size > most) {
-		return fmt.Errorf("%s is not between %s and %s", size, units.Bytes(least), units.Bytes(most))
-	}
-	topic.BufferBytes = int64(size)
-	return nil
-}
-
-func exposureCap(topic *Topic, value string) error {
-	value = strings.TrimSpace(value)
-	if _, err := flush.DefaultCap().With(value); err != nil {
-		return err
-	}
-	topic.Cap = value
-	return nil
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// AppliesToView is false of a setting that a view leaves to its base.
-func (d Definition) AppliesToView() bool {
+// appliesToView is false of a setting that a view leaves to its base.
+func (d Definition) appliesToView() bool {
 	return d.Name == meta.ViewOfSetting || d.Name == meta.ViewFilterSetting || d.Name == "visibility" || d.ignored
 }
 
@@ -24,7 +24,7 @@ func checkView(topic *Topic, config map[string]string) error {
 		return errors.New("a view needs both view.of and view.filter")
 	}
 	for _, name := range slices.Sorted(maps.Keys(config)) {
-		if definition, _ := Lookup(name); !definition.AppliesToView() {
+		if definition, _ := Lookup(name); !definition.appliesToView() {
 			return fmt.Errorf("%s: a view stores nothing, so set that on its base", name)
 		}
 	}
