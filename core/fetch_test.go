@@ -154,7 +154,9 @@ func TestBrokerCapsAReplyWhateverIsAsked(t *testing.T) {
 	s := newStory(t)
 	s.create(orders.topic, 1)
 	s.fill(orders, 30)
-	require.Less(t, int64(len(s.fetch(orders, 0).RecordBatches)), s.config.MemoryBytes/32)
+	fetched := s.fetch(orders, 0)
+	require.NotEmpty(t, s.records(fetched))
+	require.Less(t, int64(len(fetched.RecordBatches)), s.config.MemoryBytes/32)
 }
 
 func TestSessionListsOnlyWhatHasChanged(t *testing.T) {

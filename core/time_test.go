@@ -59,3 +59,21 @@ func TestTimeIgnoresDeletedRecords(t *testing.T) {
 	require.Equal(t, []int64{2, -1}, s.find(earliest))
 	require.Equal(t, []int64{5, -1}, s.find(latest))
 }
+
+// The two times differ by more than 32 bits of milliseconds can hold.
+func TestAFarOlderTimestampDatesNothingAhead(t *testing.T) {
+	s := newStory(t)
+	s.create(orders.topic, 2, "retention.ms=-1")
+	now := s.millis()
+	old := now - 60*day.Milliseconds()
+	for _, batch := range []kafkawire.Batch{timed(now - 1), timed(old), timed(now, old)} {
+		s.offer(orders, acksAll, batch).acked()
+	}
+	s.fill(ordersOnB, 16)
+	for range 2 {
+		require.Equal(t, []int64{0, now - 1}, s.find(old))
+		require.Equal(t, []int64{2, now}, s.find(highestTime))
+		require.Equal(t, []int64{-1, -1}, s.find(now+1))
+		s.restart()
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/sluice/sluice/internal/kafkawire"
 )
@@ -95,6 +96,18 @@ func TestRangesReachDownToWhatOldClientsLookFor(t *testing.T) {
 	}
 	require.Subset(t, floors, map[kmsg.Key]int16{kmsg.Produce: 0, kmsg.Fetch: 4, kmsg.ListOffsets: 1, kmsg.Metadata: 0, kmsg.OffsetCommit: 2,
 		kmsg.OffsetFetch: 1, kmsg.FindCoordinator: 0, kmsg.JoinGroup: 0, kmsg.InitProducerID: 0, kmsg.CreateTopics: 0, kmsg.OffsetForLeaderEpoch: 2})
+}
+
+// sarama before 1.46 sends what the release that it is set to would take, whatever is advertised.
+func TestRangesHoldWhatAClientSetToAnOldReleaseSends(t *testing.T) {
+	advertised := newStory(t).advertised()
+	for _, release := range []*kversion.Versions{kversion.V2_1_0(), kversion.V2_4_0(), kversion.V2_6_0(), kversion.V2_8_0()} {
+		for _, api := range advertised {
+			if version, sent := release.LookupMaxKeyVersion(api.ApiKey); sent {
+				require.True(t, api.MinVersion <= version && version <= api.MaxVersion, "%s %d", kmsg.NameForKey(api.ApiKey), version)
+			}
+		}
+	}
 }
 
 // member joins the group "members" alone, and takes its assignment.
