@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/sluice/sluice/cluster"
-	"github.com/sluice/sluice/io/web"
+	"github.com/sluice/sluice/io/internal/web"
 )
 
 // admin carries the admin port's work to the loop.

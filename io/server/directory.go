@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/raid"
 	"github.com/sluice/sluice/io/disk"
-	"github.com/sluice/sluice/io/raid"
-	"github.com/sluice/sluice/io/web"
+	"github.com/sluice/sluice/io/internal/web"
 )
 
 // Directory is a data directory as it was found at the start.
@@ -19,7 +19,7 @@ type Directory struct {
 	Direct bool
 	// Fallback is why direct I/O could not be used, if it was tried.
 	Fallback error
-	Storage  raid.Storage
+	Array    env.Array
 }
 
 func (s *Server) openDirectories() (disks []env.Disk, err error) {
@@ -48,7 +48,7 @@ func (s *Server) openDirectory(path string) (env.Disk, error) {
 	}
 	dir.SetLocator(storage.StripeOffset)
 	s.closers = append(s.closers, storage.Watch(s.follow(dir)))
-	s.directories = append(s.directories, Directory{Path: path, Direct: dir.Direct(), Fallback: dir.Fallback(), Storage: storage})
+	s.directories = append(s.directories, Directory{Path: path, Direct: dir.Direct(), Fallback: dir.Fallback(), Array: storage.Array()})
 	return dir, nil
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/login"
+	"github.com/sluice/sluice/io/internal/network"
 	"github.com/sluice/sluice/io/internal/secure"
-	"github.com/sluice/sluice/io/network"
 )
 
 // The names of the ports that TLS.Plaintext can list, beside those of Config.Listeners.

@@ -16,14 +16,14 @@ import (
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/login"
+	"github.com/sluice/sluice/internal/raid"
 	"github.com/sluice/sluice/io/disk"
+	"github.com/sluice/sluice/io/internal/network"
 	"github.com/sluice/sluice/io/internal/secure"
+	"github.com/sluice/sluice/io/internal/web"
 	"github.com/sluice/sluice/io/loop"
-	"github.com/sluice/sluice/io/network"
 	"github.com/sluice/sluice/io/object"
-	"github.com/sluice/sluice/io/raid"
 	"github.com/sluice/sluice/io/upstream"
-	"github.com/sluice/sluice/io/web"
 )
 
 // Config holds a server's settings. Begin with DefaultConfig.
@@ -33,7 +33,7 @@ type Config struct {
 	DataDirs []string
 	IO       disk.Mode
 	// RAID states the geometry of a hardware array, which cannot be detected.
-	RAID raid.Geometry
+	RAID Geometry
 	// Tier names a remote tier. Without one, a folder in the first data directory is the tier.
 	Tier object.Config
 	// OpenTier, if set, opens the remote tier with a driver of your own, which reports on that loop.
@@ -49,6 +49,9 @@ type Config struct {
 	SourceLogins string
 	Log          *slog.Logger
 }
+
+// Geometry is the shape of an array. It is a flag value, written as "level=raid6,disks=8,chunk=256KiB".
+type Geometry = raid.Geometry
 
 // DefaultConfig is the settings of sluice serve without flags.
 func DefaultConfig() Config {

@@ -15,8 +15,8 @@ func TestAnAddressForTheOtherPortIsRefusedAndNotIgnored(t *testing.T) {
 	t.Setenv("SLUICE_BROKERS", broker.Address())
 	execute(t, program.Succeeded, "topic", "create", "logs")
 	for line, advice := range map[string]string{
-		"topic close logs --brokers " + broker.Address():    "give --admin",
-		"group freeze indexer -b " + broker.Address():       "give --admin",
+		"topic close logs --brokers " + broker.Address():     "give --admin",
+		"group freeze indexer -b " + broker.Address():        "give --admin",
 		"topic delete logs --admin " + broker.AdminAddress(): "give --brokers",
 	} {
 		_, refusal := execute(t, program.Misused, strings.Fields(line)...)

@@ -67,9 +67,9 @@ After a failure the message says how many records were stored, and where to star
 
 // receipt is what produce prints. With --acks 0 nothing is known to be stored.
 type receipt struct {
-	Topic           string `json:"topic"`
-	Sent            int64  `json:"sent"`
-	Stored          int64  `json:"stored"`
+	Topic               string `json:"topic"`
+	Sent                int64  `json:"sent"`
+	Stored              int64  `json:"stored"`
 	FirstUnacknowledged string `json:"first_unacknowledged,omitempty"`
 }
 

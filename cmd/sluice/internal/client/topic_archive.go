@@ -3,9 +3,12 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -14,16 +17,19 @@ import (
 	"github.com/sluice/sluice/cmd/internal/kafkaclient"
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
+	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/io/loop"
+	"github.com/sluice/sluice/io/upstream"
 )
 
 type archival struct {
 	*connection
-	from        []string
-	sourceTopic string
-	settings    kafkaclient.Pairs
+	from         []string
+	sourceTopic  string
+	settings     kafkaclient.Pairs
 	sourceLogins string
-	port *adminPort
+	port         *adminPort
 }
 
 func newTopicArchiveCommand(c *connection) *cobra.Command {
@@ -85,9 +91,8 @@ func (a *archival) run(command *cobra.Command, topics []string) error {
 func (a *archival) countPartitions(ctx context.Context, brokers, topic string) (int32, error) {
 	l := loop.New()
 	defer l.Close()
-	driver := upstream.New(l)
+	driver := upstream.New(l, a.sourceLogins)
 	defer driver.Close()
-	driver.UseLogins(a.sourceLogins)
 	var found env.UpstreamTopic
 	outcome := make(chan error, 1)
 	driver.Describe(brokers, topic, func(described env.UpstreamTopic, err error) { found = described; outcome <- err })

@@ -34,8 +34,8 @@ func (l topicList) tables() []*terminal.Table {
 func newTopicListCommand(c *connection) *cobra.Command {
 	var internal bool
 	command := &cobra.Command{
-		Use:     "list",
-		Short:   "List topics and views",
+		Use:   "list",
+		Short: "List topics and views",
 		Example: `  sluice topic list
   sluice topic list --json | jq -r '.[].name'`,
 		Args: program.Arguments(),

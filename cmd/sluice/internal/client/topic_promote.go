@@ -67,7 +67,9 @@ func (p *promotion) run(command *cobra.Command, topics []string) error {
 		tell(command, "It has been promoted before, so nothing was changed.")
 	} else if err := withProgress(command, func(ctx context.Context) error {
 		return p.insist(ctx, path+"/promote", &result.Promotion)
-	}, func(context.Context) string { return "Waiting for the source to be quiet, and for the archive to have all of it." }); err != nil {
+	}, func(context.Context) string {
+		return "Waiting for the source to be quiet, and for the archive to have all of it."
+	}); err != nil {
 		return err
 	}
 	return p.port.print(command.OutOrStdout(), result)

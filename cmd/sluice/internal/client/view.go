@@ -97,8 +97,8 @@ func (l viewList) tables() []*terminal.Table {
 func newViewListCommand(c *connection) *cobra.Command {
 	var base string
 	command := &cobra.Command{
-		Use:     "list",
-		Short:   "List views with their filters",
+		Use:   "list",
+		Short: "List views with their filters",
 		Example: `  sluice view list
   sluice view list --of events --json | jq -r '.[].name'`,
 		Args: program.Arguments(),

@@ -8,8 +8,8 @@ import (
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/flush"
 	"github.com/sluice/sluice/internal/assert"
+	"github.com/sluice/sluice/internal/raid"
 	"github.com/sluice/sluice/internal/units"
-	"github.com/sluice/sluice/io/raid"
 )
 
 // warning has a code that is stable, and a message for people.

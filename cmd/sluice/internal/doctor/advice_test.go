@@ -11,8 +11,8 @@ import (
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/faults"
+	"github.com/sluice/sluice/internal/raid"
 	"github.com/sluice/sluice/internal/units"
-	"github.com/sluice/sluice/io/raid"
 )
 
 const chunkBytes = 64 * units.KiB

@@ -15,7 +15,7 @@ import (
 
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
-	"github.com/sluice/sluice/io/raid"
+	"github.com/sluice/sluice/internal/raid"
 	"github.com/sluice/sluice/io/server"
 )
 

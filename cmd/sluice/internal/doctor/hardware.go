@@ -8,7 +8,7 @@ import (
 
 	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/faults"
-	"github.com/sluice/sluice/io/raid"
+	"github.com/sluice/sluice/internal/raid"
 )
 
 // spinningSyncFloor is under half a turn of the fastest platter.

@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/raid"
 	"github.com/sluice/sluice/internal/units"
 	"github.com/sluice/sluice/io/disk"
 	"github.com/sluice/sluice/io/loop"
-	"github.com/sluice/sluice/io/raid"
 )
 
 const (

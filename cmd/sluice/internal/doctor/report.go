@@ -9,8 +9,8 @@ import (
 
 	"github.com/sluice/sluice/cmd/internal/terminal"
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/raid"
 	"github.com/sluice/sluice/internal/units"
-	"github.com/sluice/sluice/io/raid"
 )
 
 // report is what --json prints of one directory.

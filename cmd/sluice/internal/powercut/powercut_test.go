@@ -111,7 +111,7 @@ func TestAnInterruptLeavesNothingBehind(t *testing.T) {
 
 func TestAWrongCommandLineIsRefusedBeforeAnythingIsMade(t *testing.T) {
 	for arguments, message := range map[string]string{
-		"--file-system btrfs":                "use ext4 or xfs",
+		"--file-system btrfs":       "use ext4 or xfs",
 		"--cuts 0":                  "at least 1",
 		"--levels sync":             "not memory, written or synced",
 		"--record-size 4":           "from 8 bytes",

@@ -69,8 +69,8 @@ func describe(directory server.Directory) string {
 	case !directory.Direct:
 		description = "buffered I/O"
 	}
-	if array := directory.Storage.Array(); array.Level != env.NoRAID {
-		description += ", " + string(array.Level)
+	if level := directory.Array.Level; level != env.NoRAID {
+		description += ", " + string(level)
 	}
 	return description
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
-	"github.com/sluice/sluice/io/web"
+	"github.com/sluice/sluice/io/internal/web"
 )
 
 type starting struct{ web.Node }

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/sluice/sluice/io/web"
+	"github.com/sluice/sluice/io/internal/web"
 )
 
 // row says what a route needs. The node has the topics orders and spare, and the groups billing and

@@ -9,7 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/sluice/sluice/cluster"
-	"github.com/sluice/sluice/io/web/internal/metrics"
+	"github.com/sluice/sluice/io/internal/web/metrics"
 )
 
 func init() {

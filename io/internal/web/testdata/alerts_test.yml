@@ -1,4 +1,4 @@
-rule_files: [../../../docs/alerts.yml]
+rule_files: [../../../../docs/alerts.yml]
 evaluation_interval: 1m
 
 # In each story node a has the trouble, and node b something that looks like it and is not.

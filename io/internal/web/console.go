@@ -3,7 +3,7 @@ package web
 import (
 	"net/http"
 
-	"github.com/sluice/sluice/io/web/internal/console"
+	"github.com/sluice/sluice/io/internal/web/console"
 )
 
 func init() {

@@ -19,7 +19,7 @@ import (
 	"github.com/sluice/sluice/io/server"
 )
 
-const alertsFile = "../../docs/alerts.yml"
+const alertsFile = "../../../docs/alerts.yml"
 
 // scrapeBusyNode gives the metrics of a node that has every series: traffic, an error and a lag.
 func scrapeBusyNode(t *testing.T) string {
@@ -47,7 +47,7 @@ func TestMetricsHaveWhatTheAlertsAndTheManualName(t *testing.T) {
 		require.Contains(t, text, "\n"+line+"\n")
 	}
 	require.Len(t, regexp.MustCompile(`(?m)^sluice_group_lag_records\{.{1,300}$`).FindAllString(text, -1), 4)
-	for _, file := range []string{alertsFile, "../../docs/operations.md"} {
+	for _, file := range []string{alertsFile, "../../../docs/operations.md"} {
 		written, err := os.ReadFile(file)
 		require.NoError(t, err)
 		for _, name := range regexp.MustCompile(`\bsluice_[a-z_]+`).FindAllString(string(written), -1) {

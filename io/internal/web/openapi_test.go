@@ -33,7 +33,7 @@ func TestOpenAPIFileMatchesTheRoutes(t *testing.T) {
 	// Descriptions come from comments, and a better comment elsewhere is no reason to fail here.
 	wording := regexp.MustCompile(`(?m)^ *"description": ".*\n|,$`)
 	require.True(t, wording.ReplaceAllString(string(want)+"\n", "") == wording.ReplaceAllString(string(openAPI), ""),
-		"openapi.json is out of date: go test ./io/web -run OpenAPI -update")
+		"openapi.json is out of date: go test ./io/internal/web -run OpenAPI -update")
 }
 
 type describer struct {
@@ -212,8 +212,8 @@ func (d describer) commentsOf(pkg string) map[string]string {
 	}
 	comments := map[string]string{}
 	d.comments[pkg] = comments
-	module := strings.TrimSuffix(reflect.TypeFor[route]().PkgPath(), "io/web")
-	files, _ := filepath.Glob(filepath.Join("../..", strings.TrimPrefix(pkg, module), "*.go"))
+	module := strings.TrimSuffix(reflect.TypeFor[route]().PkgPath(), "io/internal/web")
+	files, _ := filepath.Glob(filepath.Join("../../..", strings.TrimPrefix(pkg, module), "*.go"))
 	for _, name := range files {
 		if strings.HasSuffix(name, "_test.go") {
 			continue

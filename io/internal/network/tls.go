@@ -28,7 +28,7 @@ const (
 var (
 	errChatty = errors.New("the peer asks for more TLS messages than it reads")
 
-	gatherBuffers = sync.Pool{New: func() any { return new([recordBytes]byte) }}
+	gatherBuffers    = sync.Pool{New: func() any { return new([recordBytes]byte) }}
 	encryptedBuffers = sync.Pool{New: func() any { return new([encryptedBytesMax]byte) }}
 )
 
@@ -83,9 +83,9 @@ type wire struct {
 	session     *tls.Conn
 	established bool
 
-	mu     sync.Mutex // The reader writes too, when it answers a change of keys.
+	mu        sync.Mutex // The reader writes too, when it answers a change of keys.
 	encrypted []byte     // nil, or the start of one of encryptedBuffers
-	parts  [1][]byte  // belongs to the writer
+	parts     [1][]byte  // belongs to the writer
 }
 
 func (w *wire) Write(records []byte) (int, error) {
