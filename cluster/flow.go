@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/internal/inquiry"
 	"github.com/sluice/sluice/internal/meta"
 )
 
@@ -99,9 +99,9 @@ func (n *Node) changeFlow(change meta.FlowChange, done func(error)) {
 }
 
 // Readers lists who has lately fetched from this node's broker, and what has held them back.
-func (n *Node) Readers() []core.Reader {
+func (n *Node) Readers() []inquiry.Reader {
 	if n.broker == nil {
-		return []core.Reader{}
+		return nil
 	}
 	return n.broker.Readers()
 }

@@ -272,7 +272,7 @@ func TestTheTableOfReadersFollowsAnIdleSessionAndIsBounded(t *testing.T) {
 	}
 	readers := s.node.Readers()
 	require.Len(t, readers, 1)
-	require.Equal(t, []any{"client", "orders", int64(10), int64(size)}, []any{readers[0].Host, readers[0].Topic, readers[0].Partitions[0].Offset, readers[0].Bytes})
+	require.Equal(t, []any{"client", "orders", int64(10), int64(size)}, []any{readers[0].Host, readers[0].Topic, int64(readers[0].Positions[0].Offset), readers[0].Bytes})
 	s.pass(6 * time.Minute)
 	require.Empty(t, s.node.Readers())
 

@@ -2,7 +2,6 @@ package core
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/sluice/sluice/core/env"
@@ -37,26 +36,6 @@ func (b *Broker) Answer(t *env.Task, q inquiry.Question) (a inquiry.Answer, err 
 		a.Groups, err = b.server.Groups(t, *q.Groups)
 	}
 	return a, err
-}
-
-func (b *Broker) readersOf(topics []string) (readers []inquiry.Reader) {
-	topics = slices.Sorted(slices.Values(topics))
-	for _, r := range b.Readers() {
-		topic := b.master.State().TopicNamed(r.Topic)
-		if _, asked := slices.BinarySearch(topics, r.Topic); !asked || topic == nil {
-			continue
-		}
-		reader := inquiry.Reader{Client: inquiry.Client{Principal: r.Principal, ClientID: r.ClientID, Host: r.Host}, Topic: r.Topic,
-			LastSeen: r.LastSeen, Bytes: r.Bytes}
-		if r.Held != nil {
-			reader.Held = &inquiry.Hold{Rule: r.Held.Rule, Reason: r.Held.Reason, At: r.Held.At}
-		}
-		for _, p := range r.Partitions {
-			reader.Positions = append(reader.Positions, inquiry.Position{Key: meta.Key{Topic: topic.ID, Index: meta.Index(p.Partition)}, Offset: meta.Offset(p.Offset)})
-		}
-		readers = append(readers, reader)
-	}
-	return readers
 }
 
 // Coordinator is the broker of a consumer group, or zero before any has registered.

@@ -16,8 +16,7 @@ import (
 	"github.com/sluice/sluice/internal/wait"
 )
 
-// ErrNoTier is the answer of a broker that was started without a tier.
-var ErrNoTier = errors.New("this broker has no tier")
+var errNoTier = errors.New("this broker has no tier")
 
 // Tier is the object store as package cluster gives it to a broker.
 type Tier struct {
@@ -78,7 +77,7 @@ func (b *Broker) FenceTier(cause error) {
 // FlushTier returns once the bucket alone has all that was acknowledged before the call.
 func (b *Broker) FlushTier(t *env.Task) error {
 	if b.tier == nil {
-		return ErrNoTier
+		return errNoTier
 	}
 	offline := b.master.State().PartitionsOn(b.config.Node) - len(b.partitions.All())
 	if err := b.tier.Flush(t); err != nil || offline <= 0 {
@@ -129,7 +128,7 @@ type TopicTier struct {
 // TierStatus may read indexes from the disks and the bucket.
 func (b *Broker) TierStatus(t *env.Task) (TierStatus, error) {
 	if b.tier == nil {
-		return TierStatus{}, ErrNoTier
+		return TierStatus{}, errNoTier
 	}
 	status := TierStatus{Name: b.tier.Bucket.Name(), Remote: b.master.State().Catalog.Remote, Topics: []TopicTier{}}
 	for _, usage := range b.tier.Usages(t) {
@@ -167,7 +166,7 @@ type DamagedRange struct {
 // VerifyTier downloads and checks every block that is still kept.
 func (b *Broker) VerifyTier(t *env.Task) (Verification, error) {
 	if b.tier == nil {
-		return Verification{}, ErrNoTier
+		return Verification{}, errNoTier
 	}
 	blocks, damaged, err := b.tier.Verify(t)
 	found := Verification{Blocks: blocks, Damaged: []DamagedRange{}}

@@ -43,6 +43,16 @@ type (
 	Row = report.Row
 	// Fault is what one kind of event costs a Row.
 	Fault = report.Fault
+	// Goals are what a Row must meet.
+	Goals = report.Goals
+	// Speed is what a Row does without a fault.
+	Speed = report.Speed
+	// Tier is the object store behind a Row's array.
+	Tier = report.Tier
+	// Estimate is a mean with its 95% confidence interval.
+	Estimate = report.Estimate
+	// Sample is one simulated event of a Fault.
+	Sample = report.Sample
 )
 
 // Run measures a scenario, which is a built-in name or the path of a TOML file, on all cores.

@@ -20,25 +20,27 @@ const (
 	folderChangesMax = 8
 )
 
-// Folder is an object store in a directory, with each object a file at the path of its key.
-// Several processes may share one, also over a network file system that has hard links.
-type Folder struct {
+// folder is an object store in a directory, with each object a file at the path of its key.
+type folder struct {
 	*calls
 	root         string
 	pageKeys     int
 	stopSweeping func()
 }
 
-var _ Store = (*Folder)(nil)
+// OpenFolder opens a store in a directory, which it makes if it is missing. Several processes may
+// share one, also over a network file system that has hard links. An existing store opens without
+// any free space. Its name is the path.
+func OpenFolder(l *loop.Loop, path string) (Store, error) {
+	return openFolderAs(l, path, filepath.Clean(path))
+}
 
-// OpenFolder makes the directory if it is missing. An existing store opens without any free
-// space. Its name is the path.
-func OpenFolder(l *loop.Loop, path string) (*Folder, error) {
+func openFolderAs(l *loop.Loop, path, name string) (Store, error) {
 	if path == "" {
 		return nil, errors.New("the name of an object folder is empty")
 	}
-	f := &Folder{root: filepath.Clean(path), pageKeys: pageKeysMax}
-	f.calls = newCalls(l, f.root, f, folderReadsMax, folderChangesMax)
+	f := &folder{root: filepath.Clean(path), pageKeys: pageKeysMax}
+	f.calls = newCalls(l, name, f, folderReadsMax, folderChangesMax)
 	if err := f.prepare(); err != nil {
 		return nil, fmt.Errorf("cannot open object folder %s: %w", path, err)
 	}
@@ -49,14 +51,14 @@ func OpenFolder(l *loop.Loop, path string) (*Folder, error) {
 }
 
 // Close waits for the operations in flight. Later ones fail. It must not be called from the loop.
-func (f *Folder) Close() {
+func (f *folder) Close() {
 	f.stopSweeping()
 	f.drain()
 }
 
-func (f *Folder) path(key string) string { return filepath.Join(f.root, key) }
+func (f *folder) path(key string) string { return filepath.Join(f.root, key) }
 
-func (f *Folder) get(key string, part env.Range) ([]byte, error) {
+func (f *folder) get(key string, part env.Range) ([]byte, error) {
 	file, err := os.Open(f.path(key))
 	if isMissing(err) {
 		return nil, f.unlessVanished(env.ErrNotFound)
@@ -90,7 +92,7 @@ func refusedIfDenied(err error) error {
 
 // unlessVanished returns verdict only if the store is still there. A share that has been
 // unmounted looks like one whose objects were all deleted, and must not be believed.
-func (f *Folder) unlessVanished(verdict error) error {
+func (f *folder) unlessVanished(verdict error) error {
 	if _, err := os.Stat(f.staging()); err != nil {
 		return fmt.Errorf("the folder is no longer the store that was opened; check that it is mounted: %w", err)
 	}

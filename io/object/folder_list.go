@@ -19,7 +19,7 @@ type listing struct {
 	page          env.Page
 }
 
-func (f *Folder) list(prefix, token string) (env.Page, error) {
+func (f *folder) list(prefix, token string) (env.Page, error) {
 	l := listing{root: f.root, prefix: prefix, after: token, keysMax: f.pageKeys}
 	if err := f.unlessVanished(refusedIfDenied(l.walk(""))); err != nil {
 		return env.Page{}, err

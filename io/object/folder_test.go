@@ -19,15 +19,16 @@ import (
 // testFolder adds blocking calls to a folder's own fields.
 type testFolder struct {
 	blocking
-	folder *Folder
+	folder *folder
 	root   string
 }
 
 func openFolder(t *testing.T, path string) testFolder {
 	l := newLoop(t)
-	f, err := OpenFolder(l, path)
+	store, err := OpenFolder(l, path)
 	require.NoError(t, err)
-	t.Cleanup(f.Close)
+	t.Cleanup(store.Close)
+	f := store.(*folder)
 	return testFolder{blocking{f, l}, f, f.root}
 }
 

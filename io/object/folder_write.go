@@ -25,9 +25,9 @@ const (
 	objectPermissions = 0o640
 )
 
-func (f *Folder) staging() string { return filepath.Join(f.root, stagingName) }
+func (f *folder) staging() string { return filepath.Join(f.root, stagingName) }
 
-func (f *Folder) prepare() error {
+func (f *folder) prepare() error {
 	existing := f.staging()
 	for _, err := os.Stat(existing); isMissing(err) && existing != filepath.Dir(existing); _, err = os.Stat(existing) {
 		existing = filepath.Dir(existing)
@@ -40,7 +40,7 @@ func (f *Folder) prepare() error {
 }
 
 // keepSweeping catches what was too recent to remove when the folder was opened.
-func (f *Folder) keepSweeping(ticks <-chan time.Time, closing <-chan struct{}) {
+func (f *folder) keepSweeping(ticks <-chan time.Time, closing <-chan struct{}) {
 	for {
 		select {
 		case now := <-ticks:
@@ -52,7 +52,7 @@ func (f *Folder) keepSweeping(ticks <-chan time.Time, closing <-chan struct{}) {
 }
 
 // sweep removes abandoned files. One that it misses only wastes space until the next time.
-func (f *Folder) sweep(now time.Time) {
+func (f *folder) sweep(now time.Time) {
 	entries, _ := os.ReadDir(f.staging())
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > abandonedAfter {
@@ -61,13 +61,13 @@ func (f *Folder) sweep(now time.Time) {
 	}
 }
 
-func (f *Folder) put(key string, data []byte) error { return f.store(f.path(key), data, os.Rename) }
+func (f *folder) put(key string, data []byte) error { return f.store(f.path(key), data, os.Rename) }
 
-func (f *Folder) putNew(key string, data []byte) error { return f.store(f.path(key), data, linkNew) }
+func (f *folder) putNew(key string, data []byte) error { return f.store(f.path(key), data, linkNew) }
 
 // store makes the data durable before it gets its name, so that no crash leaves a part of an
 // object under a key.
-func (f *Folder) store(path string, data []byte, publish func(staged, path string) error) error {
+func (f *folder) store(path string, data []byte, publish func(staged, path string) error) error {
 	staged := filepath.Join(f.staging(), rand.Text())
 	defer func() { _ = os.Remove(staged) }()
 
@@ -137,7 +137,7 @@ func linkNew(staged, path string) error {
 	return env.ErrExists
 }
 
-func (f *Folder) delete(key string) error {
+func (f *folder) delete(key string) error {
 	path := f.path(key)
 	info, err := os.Lstat(path)
 	if err == nil && !info.IsDir() {

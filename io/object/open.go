@@ -43,12 +43,7 @@ func Open(ctx context.Context, l *loop.Loop, config Config) (Store, error) {
 	if at.directory == "" {
 		return openBucket(ctx, l, config, at)
 	}
-	folder, err := OpenFolder(l, at.directory)
-	if err != nil {
-		return nil, err
-	}
-	folder.name = config.URL
-	return folder, nil
+	return openFolderAs(l, at.directory, config.URL)
 }
 
 // Check says what is wrong with the URL or the endpoint. It touches nothing.

@@ -7,6 +7,21 @@ import (
 	"github.com/sluice/sluice/io/internal/web"
 )
 
+func (s *Server) serveAdmin() error {
+	c := s.config
+	config := web.Config{Authenticate: c.Access.Authenticate, Hosts: c.hostNames(), MemoryBytes: c.MemoryBytes, Log: c.Log}
+	if c.TLS.Covers(AdminPort) {
+		// The guard asks for the certificate, not the handshake, as probes have none.
+		config.TLS, config.RequireCertificate = s.certificate.Server(false), c.TLS.RequireClientCert
+	}
+	port, err := web.Listen(c.Admin, admin{s}, config)
+	if err != nil {
+		return err
+	}
+	s.adminAddress, s.closers = port.Address(), append(s.closers, port.Close)
+	return nil
+}
+
 // admin carries the admin port's work to the loop.
 type admin struct{ server *Server }
 
@@ -32,13 +47,4 @@ func (a admin) AddDirectory(ctx context.Context, directory string) error {
 	}
 	// Once begun it is seen through, or the node could be left using a directory that has been closed.
 	return a.server.addDirectory(context.WithoutCancel(ctx), directory)
-}
-
-// request has run start an operation on the loop, and gives its value.
-func request[T any](ctx context.Context, run func(context.Context, func(func(error))) error, start func(done func(T, error))) (none T, err error) {
-	var answer T
-	if err := run(ctx, func(done func(error)) { start(func(value T, err error) { answer = value; done(err) }) }); err != nil {
-		return none, err
-	}
-	return answer, nil
 }

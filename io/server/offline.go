@@ -12,18 +12,22 @@ import (
 
 // Restore prepares the first data directory from the tier. All must be empty. It fences the
 // cluster that wrote there. For older, see cluster.Restoration.
-func Restore(ctx context.Context, config Config, older bool) (restored cluster.Restored, err error) {
-	err = offline(ctx, config, func(s *Server, e env.Env, tier env.Objects) error {
+func Restore(ctx context.Context, config Config, older bool) (cluster.Restored, error) {
+	var restored cluster.Restored
+	err := offline(ctx, config, func(s *Server, e env.Env, tier env.Objects) error {
 		disks, err := s.openDirectories()
 		if err != nil {
 			return err
 		}
-		restored, err = request(ctx, s.await, func(done func(cluster.Restored, error)) {
-			cluster.Restore(e, cluster.Restoration{Config: config.Config, Tier: tier, Disk: disks[0], Others: disks[1:], Older: older}, done)
+		return s.await(ctx, func(done func(error)) {
+			restoration := cluster.Restoration{Config: config.Config, Tier: tier, Disk: disks[0], Others: disks[1:], Older: older}
+			cluster.Restore(e, restoration, func(found cluster.Restored, err error) { restored = found; done(err) })
 		})
-		return err
 	})
-	return restored, err
+	if err != nil {
+		return cluster.Restored{}, err
+	}
+	return restored, nil
 }
 
 // ReadTier shows visit the selected records from the tier alone, one at a time, and changes nothing.

@@ -22,8 +22,7 @@ func TestACorrectedPasswordNeedsNoRestart(t *testing.T) {
 	address, logins, password := cluster.ListenAddrs()[0], filepath.Join(folder, "sources.toml"), filepath.Join(folder, "password")
 	require.NoError(t, os.WriteFile(logins, fmt.Appendf(nil,
 		"[[source]]\nbrokers = [%q]\ntls-ca = %q\nuser = 'archiver'\nsasl = 'scram-sha-512'\npassword-file = 'password'", address, authority.CertFile), 0o600))
-	driver := newDriver(t)
-	driver.UseLogins(logins)
+	driver := newDriverWith(t, logins)
 
 	require.NoError(t, os.WriteFile(password, []byte("wrong"), 0o600))
 	_, err = describe(driver, address, "orders")

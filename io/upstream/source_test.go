@@ -27,10 +27,12 @@ type source struct {
 	configs              map[string]*string
 }
 
-func newDriver(t *testing.T) *Upstreams {
+func newDriver(t *testing.T) *Upstreams { return newDriverWith(t, "") }
+
+func newDriverWith(t *testing.T, logins string) *Upstreams {
 	l := loop.New()
 	t.Cleanup(l.Close)
-	u := New(l)
+	u := New(l, logins)
 	t.Cleanup(u.Close)
 	return u
 }

@@ -53,15 +53,13 @@ type pool struct {
 var _ env.Upstreams = (*Upstreams)(nil)
 
 // New returns a driver that reports to l. It connects to a source when first asked about it.
-func New(l *loop.Loop) *Upstreams {
-	u := &Upstreams{loop: l, deadline: usualDeadline, idleMax: usualIdleMax, sources: map[string]*pool{}}
+// Unless it is empty, logins names the file that says which sources need TLS or SASL, and with what
+// credentials. That is read for each new session.
+func New(l *loop.Loop, logins string) *Upstreams {
+	u := &Upstreams{loop: l, deadline: usualDeadline, idleMax: usualIdleMax, logins: login.Sources(logins), sources: map[string]*pool{}}
 	u.lifetime, u.shutDown = context.WithCancelCause(context.Background())
 	return u
 }
-
-// UseLogins names the file that says which sources need TLS or SASL, and with what credentials. It
-// is read for each new session. Call it before any other method.
-func (u *Upstreams) UseLogins(path string) { u.logins = login.Sources(path) }
 
 // Close fails the calls in flight and closes every connection. It must not be called from the loop.
 func (u *Upstreams) Close() {
