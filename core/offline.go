@@ -78,6 +78,8 @@ func InspectObject(name string, data []byte) (inspection.Object, error) {
 	if _, err := block.ParseDictionary(data); err == nil {
 		found.Kind = "dictionary"
 		return found, nil
+	} else if errors.Is(err, block.ErrNewer) {
+		return found, err
 	}
 	if _, marked, sound := tier.ReadGroupsCopy(data); sound {
 		found.Kind = "groups"

@@ -147,7 +147,22 @@ func (m *Master) Replayed() error {
 	if m.home.Node() != m.node {
 		return fmt.Errorf("this is node %d, but the data directory belongs to node %d: give that as --node-id", m.node, m.home.Node())
 	}
-	return nil
+	return m.checkUnapplied()
+}
+
+// checkUnapplied finds a command of a later release before an election has written to its log.
+func (m *Master) checkUnapplied() error {
+	last, _ := m.storage.LastIndex()
+	if last <= m.applied {
+		return nil
+	}
+	entries, err := m.storage.Entries(m.applied+1, last+1, math.MaxUint64)
+	for _, entry := range entries {
+		if err == nil && entry.GetType() == raftpb.EntryNormal && len(entry.GetData()) > 0 {
+			_, err = meta.DecodeCommand(entry.GetData())
+		}
+	}
+	return err
 }
 
 // Snapshot is part of core.Machine. It also drops the entries from before the last one.

@@ -50,6 +50,9 @@ func (g *Guard) Start(t *env.Task, master meta.Master) error {
 		return g.startOpen(master)
 	}
 	state := master.State()
+	if err := checkSeals(state.Access.Users); err != nil {
+		return err
+	}
 	g.master, g.keys = master, newKeyring(g.config.Secret, state.Cluster)
 	for !g.hasSecret() {
 		replaces := state.Access.Fingerprint != nil

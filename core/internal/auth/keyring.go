@@ -62,6 +62,18 @@ func (k keyring) open(user string, stored meta.Verifier) (verifier, bool) {
 	return verifier{scheme: scheme, iterations: stored.Iterations, storedKey: plain[:size], serverKey: plain[size : 2*size], salt: plain[2*size:]}, true
 }
 
+// checkSeals keeps the verifier of a later release from passing for a wrong password.
+func checkSeals(users []meta.User) error {
+	for _, user := range users {
+		for _, stored := range user.Verifiers {
+			if len(stored.Sealed) > 0 && stored.Sealed[0] > sealVersion {
+				return fmt.Errorf("the password of user %q is kept in a newer format: run a newer Sluice", user.Name)
+			}
+		}
+	}
+	return nil
+}
+
 func binding(user string, stored meta.Verifier) []byte {
 	return fmt.Appendf(nil, "%d %d %s", stored.Mechanism, stored.Iterations, user)
 }

@@ -49,7 +49,7 @@ import (
 // Why a block or a dictionary cannot be read.
 var (
 	ErrDamaged = errors.New("the data is damaged")
-	ErrNewer   = errors.New("the data was written by a newer version of Sluice")
+	ErrNewer   = errors.New("it was written in a newer format: run a newer Sluice")
 )
 
 // PlainBytesMax is the most that a block decodes to, unless one batch alone is larger.
@@ -97,7 +97,7 @@ func unseal(data []byte) (form, []byte, error) {
 	case crc32.Checksum(data[:end], castagnoli) != order.Uint32(data[end:]):
 		return 0, nil, damaged("it does not match its checksum")
 	case data[0] > version:
-		return 0, nil, fmt.Errorf("%w: it has format %d, and this version reads up to %d", ErrNewer, data[0], version)
+		return 0, nil, fmt.Errorf("the data has version %d: %w", data[0], ErrNewer)
 	case data[0] != version:
 		return 0, nil, damaged("it has no version")
 	}

@@ -47,6 +47,7 @@ type Reader struct {
 	// failure is that of the latest read, at the instant failed.
 	failure error
 	failed  env.Instant
+	refused bool
 
 	decoders []*block.Decoder
 	decoding int
@@ -70,6 +71,16 @@ func (r *Reader) Failure() error {
 func (r *Reader) fail(cause error) error {
 	r.failure, r.failed = cause, r.env.Clock.Now()
 	return cause
+}
+
+// refuse says once that a later release has written to the tier, since a consumer sees only an error code.
+func (r *Reader) refuse(name meta.ObjectName, cause error) error {
+	cause = fmt.Errorf("read %s: %w", name.Key(), cause)
+	if !r.refused {
+		r.refused = true
+		r.env.Log.Error("an object in the tier cannot be read", "tier", r.bucket.Name(), "cause", cause)
+	}
+	return r.fail(cause)
 }
 
 // Forget drops the indexes and dictionaries in memory, so that reads show what the bucket has now.
@@ -168,6 +179,8 @@ func (r *Reader) fetch(t *env.Task, name meta.ObjectName, part env.Range, editio
 		case missing && r.state.Catalog.Edition != edition:
 			markMoved.Hit()
 			return ErrMoved
+		case errors.Is(err, block.ErrNewer) || errors.Is(err, object.ErrNewer):
+			return r.refuse(name, err)
 		case !missing && !errors.Is(err, block.ErrDamaged):
 			failure = err
 		case !missing:

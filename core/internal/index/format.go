@@ -78,6 +78,8 @@ func decodeHead(slot []byte) (h head, known bool) {
 		began: meta.Timestamp(order.Uint64(slot[12:]))}, order.Uint32(slot) == formatVersion
 }
 
+func isNewer(head []byte) bool { return order.Uint32(head) > formatVersion }
+
 func (r row) put(slot []byte) {
 	r.Key.Put(slot)
 	order.PutUint64(slot[20:], uint64(r.End))

@@ -85,6 +85,8 @@ type Index struct {
 	saving, closed bool
 	rebuilding     bool
 	rebuilt        bell.Bell
+	// refused means that a file of a newer format has been logged.
+	refused bool
 }
 
 // New takes over the index of a store that has just been opened. Active holds the entries of

@@ -3,6 +3,7 @@ package index
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/sluice/sluice/core/env"
@@ -70,8 +71,11 @@ func (x *Index) view(t *env.Task, s *segment) *view {
 	case s.head != nil:
 		v.head = *s.head
 	default:
-		h, known := decodeHead(v.slot(0))
-		if !known {
+		slot := v.slot(0)
+		h, known := decodeHead(slot)
+		if isNewer(slot) {
+			v.refuse()
+		} else if !known {
 			v.repair()
 		}
 		if v.err == nil {
@@ -126,6 +130,15 @@ func (v *view) entry(r *row, i int) Entry {
 		return r.entries[i]
 	}
 	return decodeEntry(v.slot(r.first+i), v.segment.id)
+}
+
+// refuse leaves a file of a later release as it is, and with it the segment unread.
+func (v *view) refuse() {
+	v.err = fmt.Errorf("read %s: %w", v.x.store.IndexName(v.segment.id), frame.ErrNewer)
+	if !v.x.refused {
+		v.x.refused = true
+		v.x.env.Log.Error("a segment cannot be read", "cause", v.err)
+	}
 }
 
 // repair rebuilds the index unless someone else has, one segment at a time.

@@ -94,6 +94,9 @@ func (tier *Tier) takeGroups(t *env.Task) {
 		if len(wanted) == 0 {
 			tier.groups.placed.Wait(t)
 		} else if err := tier.adopt(t, wanted); err != nil {
+			if failures == groupsTries {
+				tier.env.Log.Warn("some consumer groups are not served until their copy in the tier can be read", "cause", err)
+			}
 			tier.Bucket.Pause(t, failures)
 			failures++
 		} else {

@@ -9,7 +9,8 @@ import (
 )
 
 // A copy of the consumer groups is this magic and then an S2 stream, which has checksums of its
-// own but no end. So it holds their snapshot and the magic again.
+// own but no end. So it holds their snapshot and the magic again. This wrapping never changes:
+// the snapshot has the version.
 const (
 	groupsMagic      = "SLG1"
 	groupsBlockBytes = 64 << 10
