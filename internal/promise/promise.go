@@ -49,7 +49,7 @@ func compare(path string, lines []string, update bool) (complaints []string, err
 	switch {
 	case len(added) == 0:
 	case update:
-		all := append(comments, slices.Sorted(slices.Values(append(recorded, added...)))...)
+		all := slices.Concat(comments, slices.Sorted(slices.Values(slices.Concat(recorded, added))))
 		err = os.WriteFile(path, []byte(strings.Join(all, "\n")+"\n"), 0o644)
 	default:
 		complaints = append(complaints, fmt.Sprintf("ADDED, which breaks nothing. If it is to be kept for good, run this test with -update to enter it in %s:\n+ %s",
