@@ -72,7 +72,7 @@ func TestBadBatchIsRefusedWithKafkasErrorAndTheLogStart(t *testing.T) {
 	}{
 		"null":              {nil, kerr.InvalidRecord},
 		"two batches":       {slices.Concat(good, good), kerr.InvalidRecord},
-		"cut short":         {good[:len(good)-1], kerr.CorruptMessage},
+		"cut short":         {good[:len(good)-1], kerr.InvalidRecord},
 		"wrong CRC":         {with(len(good)-2, 'x'), kerr.CorruptMessage},
 		"old format":        {with(atMagic, 1), kerr.InvalidRecord},
 		"wrong count":       {kafkawire.Seal(with(atLastDelta+3, 5)), kerr.InvalidRecord},

@@ -45,7 +45,7 @@ func TestProduceAtEveryVersion(t *testing.T) {
 
 		good, bad, astray := topics[0].Partitions[0], topics[0].Partitions[1], topics[1].Partitions[0]
 		s.expect(nil, good.ErrorCode)
-		s.expect(kerr.CorruptMessage, bad.ErrorCode)
+		s.expect(kerr.InvalidRecord, bad.ErrorCode)
 		s.expect(kerr.UnknownTopicOrPartition, astray.ErrorCode)
 		require.Equal(t, []int64{int64(version - 3), -1, -1}, []int64{good.BaseOffset, good.LogAppendTime, bad.BaseOffset})
 		require.Equal(t, []string{"orders", "unknown"}, []string{topics[0].Topic, topics[1].Topic})

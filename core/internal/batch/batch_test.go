@@ -97,7 +97,7 @@ func TestProduceRules(t *testing.T) {
 		"nothing":              {func([]byte) []byte { return nil }, ErrInvalid},
 		"two batches":          {func(b []byte) []byte { return slices.Concat(b, b) }, ErrInvalid},
 		"old format":           {sealed(func(b []byte) { b[atMagic] = 1 }), ErrInvalid},
-		"cut short":            {func(b []byte) []byte { return b[:len(b)-1] }, ErrCorrupt},
+		"cut short":            {func(b []byte) []byte { return b[:len(b)-1] }, ErrInvalid},
 		"negative length":      {func(b []byte) []byte { b[atLength] = 0x80; return b }, ErrCorrupt},
 		"bad CRC":              {func(b []byte) []byte { b[len(b)-2]++; return b }, ErrCorrupt},
 		"control":              {sealed(func(b []byte) { b[atAttributes+1] |= controlBit }), ErrInvalid},

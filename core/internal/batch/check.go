@@ -55,8 +55,10 @@ func checkHeader(b Batch) error {
 		return fmt.Errorf("%w: there are no records", ErrInvalid)
 	case len(b) > atMagic && b[atMagic] != 2:
 		return fmt.Errorf("%w: it has format %d, and only format 2 (Kafka 0.11 and later) is accepted", ErrInvalid, b[atMagic])
-	case b.isCutShort():
-		return fmt.Errorf("%w: it is cut short", ErrCorrupt)
+	case len(b) < HeaderBytes || b.length() > int64(len(b)):
+		return fmt.Errorf("%w: it is cut short", ErrInvalid)
+	case b.length() < HeaderBytes:
+		return fmt.Errorf("%w: its length is less than its header's", ErrCorrupt)
 	case b.length() < int64(len(b)):
 		return fmt.Errorf("%w: a request may hold only one batch for each partition", ErrInvalid)
 	case !b.Intact():

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/auth"
 	"github.com/sluice/sluice/core/internal/setting"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -30,9 +31,13 @@ func (s *Server) alterConfigs(c *call, request *kmsg.AlterConfigsRequest) {
 					return definition.Fixed
 				})
 				for _, given := range asked.Configs {
-					if given.Value != nil {
-						change.Set[given.Name] = *given.Value
+					if given.Value == nil {
+						return refuse(kerr.InvalidRequest, "%.80q has no value", given.Name)
 					}
+					if _, again := change.Set[given.Name]; again {
+						return errRepeated
+					}
+					change.Set[given.Name] = *given.Value
 				}
 				return nil
 			}})
@@ -65,10 +70,13 @@ func (s *Server) alter(c *call, alterations []alteration, validateOnly bool, don
 }
 
 func (s *Server) planAlteration(c *call, a alteration) (*meta.Configure, error) {
+	if a.resource.kind == kmsg.ConfigResourceTypeBroker && !s.allows(c, kmsg.ACLOperationAlterConfigs, auth.Cluster()) {
+		return nil, errClusterDenied
+	}
 	if a.resource.kind != kmsg.ConfigResourceTypeTopic {
 		return nil, refuse(kerr.InvalidRequest, "only a topic's settings can be altered: a broker's are the flags of sluice serve")
 	}
-	topic, err := s.topicNamed(c, kmsg.ACLOperationAlterConfigs, a.resource.name)
+	topic, err := s.configuredTopic(c, kmsg.ACLOperationAlterConfigs, a.resource.name)
 	if err != nil {
 		return nil, err
 	}

@@ -38,6 +38,8 @@ func (s *Server) describeConsumerGroup(c *call, answer *kmsg.ConsumerGroupDescri
 	switch {
 	case err != nil:
 		return refuse(err, "%s", err.Description)
+	case answer.Group == "":
+		return refuse(kerr.InvalidGroupID, "the group's id is empty")
 	case description.Type != group.ConsumerType:
 		return refuse(kerr.GroupIDNotFound, "there is no group %q that uses the consumer protocol", answer.Group)
 	case !s.mayDescribeTopics(c, description):
@@ -52,7 +54,7 @@ func (s *Server) describeConsumerGroup(c *call, answer *kmsg.ConsumerGroupDescri
 		answer.Members = append(answer.Members, kmsg.ConsumerGroupDescribeResponseGroupMember{
 			MemberID: member.ID, InstanceID: instanceID(member.Identity), RackID: nullIfEmpty(member.Rack), MemberEpoch: int32(member.Epoch),
 			ClientID: member.ClientID, ClientHost: member.ClientHost, MemberType: consumerMemberType,
-			SubscribedTopics: member.Topics, SubscribedTopicRegex: nullIfEmpty(member.Pattern),
+			SubscribedTopics: member.Topics, SubscribedTopicRegex: new(member.Pattern),
 			Assignment: s.namedAssignment(member.Partitions), TargetAssignment: s.namedAssignment(member.Target),
 		})
 	}

@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -45,8 +46,11 @@ func (s *Server) checkConsumerHeartbeat(c *call, request *kmsg.ConsumerGroupHear
 			return group.BeatReply{Err: kerr.TopicAuthorizationFailed, Reason: "not allowed to describe topic " + topic}
 		}
 	}
-	if request.Version >= 1 && request.MemberID == "" {
+	switch {
+	case request.Version >= 1 && strings.TrimSpace(request.MemberID) == "":
 		return group.BeatReply{Err: kerr.InvalidRequest, Reason: "from version 1 a member must choose its own id"}
+	case request.Group == "":
+		return group.BeatReply{Err: kerr.InvalidRequest, Reason: "the group's id is empty"}
 	}
 	return group.BeatReply{}
 }

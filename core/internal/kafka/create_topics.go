@@ -48,7 +48,7 @@ func (s *Server) createTopics(c *call, request *kmsg.CreateTopicsRequest) {
 		}
 		response := kmsg.NewPtrCreateTopicsResponse()
 		for i, topic := range asked {
-			response.Topics = append(response.Topics, createdTopic(topic.Topic, plans[i]))
+			response.Topics = append(response.Topics, s.createdTopic(c, topic.Topic, plans[i]))
 			if plans[i].err == nil && !request.ValidateOnly {
 				s.logCreated(topic, plans[i].command.CreateTopic)
 			}
@@ -62,6 +62,8 @@ func (s *Server) planAsked(c *call, asked kmsg.CreateTopicsRequestTopic) (*meta.
 	switch assigned := len(asked.ReplicaAssignment); {
 	case assigned > 0 && (partitions != useDefault || asked.ReplicationFactor != useDefault):
 		return nil, refuse(kerr.InvalidRequest, "give either an assignment, or the numbers of partitions and replicas")
+	case !isComplete(asked.ReplicaAssignment):
+		return nil, refuse(kerr.InvalidReplicaAssignment, "an assignment gives replicas to each partition from 0 up, once")
 	case assigned > 0:
 		partitions = assigned // The master places them, whatever the assignment says.
 	case asked.ReplicationFactor == 0 || asked.ReplicationFactor < useDefault:
@@ -77,6 +79,17 @@ func (s *Server) planAsked(c *call, asked kmsg.CreateTopicsRequestTopic) (*meta.
 	return s.planTopic(c, asked.Topic, partitions, config)
 }
 
+func isComplete(assignment []kmsg.CreateTopicsRequestTopicReplicaAssignment) bool {
+	seen := make([]bool, len(assignment))
+	for _, p := range assignment {
+		if p.Partition < 0 || int(p.Partition) >= len(seen) || seen[p.Partition] || len(p.Replicas) == 0 {
+			return false
+		}
+		seen[p.Partition] = true
+	}
+	return true
+}
+
 func (s *Server) planTopic(c *call, name string, partitions int, config map[string]string) (*meta.CreateTopic, error) {
 	if !s.allows(c, kmsg.ACLOperationCreate, auth.Topic(name)) {
 		return nil, errTopicDenied
@@ -84,7 +97,8 @@ func (s *Server) planTopic(c *call, name string, partitions int, config map[stri
 	if err := checkTopicName(name); err != nil {
 		return nil, err
 	}
-	if name == offsetsTopicName {
+	// This comes before the settings: an application that creates its topics at each start goes on after this error alone.
+	if name == offsetsTopicName || s.master.State().TopicNamed(name) != nil {
 		return nil, meta.ErrTopicExists
 	}
 	if err := s.checkArchiveSource(c, nil, config); err != nil {
@@ -136,14 +150,18 @@ func (s *Server) isOpening(key meta.Key) bool {
 	return !state.Store(placement.Store).Formatted || !s.isServed(key, placement)
 }
 
-func createdTopic(name string, p plan) kmsg.CreateTopicsResponseTopic {
+func (s *Server) createdTopic(c *call, name string, p plan) kmsg.CreateTopicsResponseTopic {
 	answer := kmsg.NewCreateTopicsResponseTopic()
-	answer.Topic = name
+	answer.Topic, answer.Configs = name, []kmsg.CreateTopicsResponseTopicConfig{}
 	if answer.ErrorCode, answer.ErrorMessage = explain(p.err); p.err != nil {
 		return answer
 	}
 	create := p.command.CreateTopic
-	answer.TopicID, answer.NumPartitions, answer.ReplicationFactor = p.result.Topic, int32(create.Partitions), 1
+	if answer.TopicID = p.result.Topic; !s.may(c, kmsg.ACLOperationDescribeConfigs, auth.Topic(name)) {
+		answer.ConfigErrorCode = kerr.TopicAuthorizationFailed.Code
+		return answer
+	}
+	answer.NumPartitions, answer.ReplicationFactor = int32(create.Partitions), 1
 	for _, definition := range setting.Definitions(create.Config) {
 		value, from := valueOf(definition, create.Config)
 		answer.Configs = append(answer.Configs, kmsg.CreateTopicsResponseTopicConfig{

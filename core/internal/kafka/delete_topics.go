@@ -23,7 +23,7 @@ func (s *Server) deleteTopics(c *call, request *kmsg.DeleteTopicsRequest) {
 	for i, named := range asked {
 		response.Topics[i] = kmsg.DeleteTopicsResponseTopic{Topic: named.Topic, TopicID: named.TopicID}
 		topic, err := s.topicToDelete(c, named)
-		if err == nil && again[keyOf(named)] {
+		if again[keyOf(named)] {
 			err = errRepeated
 		}
 		if plans[i].err = err; err == nil {

@@ -12,6 +12,7 @@ func (s *Server) describeClientQuotas(c *call, _ *kmsg.DescribeClientQuotasReque
 	response := &kmsg.DescribeClientQuotasResponse{Entries: []kmsg.DescribeClientQuotasResponseEntry{}}
 	if !s.allows(c, kmsg.ACLOperationDescribeConfigs, auth.Cluster()) {
 		response.ErrorCode, response.ErrorMessage = explain(errClusterDenied)
+		response.Entries = nil
 	}
 	c.reply(response)
 }

@@ -7,14 +7,21 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// brokerEndpoints is the kind of endpoint that clients use. The other is Kafka's controllers'.
-const brokerEndpoints = 1
+// The kinds of endpoint. Clients use the first.
+const (
+	brokerEndpoints     = 1
+	controllerEndpoints = 2
+)
 
 // describeCluster names this broker as the controller, since any broker takes admin requests.
 func (s *Server) describeCluster(c *call, request *kmsg.DescribeClusterRequest) {
 	response, state := kmsg.NewPtrDescribeClusterResponse(), s.master.State()
 	if request.EndpointType != brokerEndpoints {
-		response.ErrorCode, response.ErrorMessage = explain(refuse(kerr.MismatchedEndpointType, "this is a broker's endpoint"))
+		code := kerr.UnsupportedEndpointType
+		if request.EndpointType == controllerEndpoints {
+			code = kerr.MismatchedEndpointType
+		}
+		response.ErrorCode, response.ErrorMessage = explain(refuse(code, "this is a broker's endpoint"))
 		c.reply(response)
 		return
 	}

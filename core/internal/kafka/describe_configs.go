@@ -48,7 +48,7 @@ func (s *Server) describeConfigs(c *call, request *kmsg.DescribeConfigsRequest) 
 func (s *Server) configsOf(c *call, resource configResource) (configs []describedConfig, err error) {
 	switch resource.kind {
 	case kmsg.ConfigResourceTypeTopic:
-		topic, err := s.topicNamed(c, kmsg.ACLOperationDescribeConfigs, resource.name)
+		topic, err := s.configuredTopic(c, kmsg.ACLOperationDescribeConfigs, resource.name)
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +65,7 @@ func (s *Server) configsOf(c *call, resource configResource) (configs []describe
 
 func valueOf(definition setting.Definition, config map[string]string) (string, kmsg.ConfigSource) {
 	if value, set := config[definition.Name]; set {
-		return value, kmsg.ConfigSourceDynamicTopicConfig
+		return definition.Spell(value), kmsg.ConfigSourceDynamicTopicConfig
 	}
 	return definition.Default, kmsg.ConfigSourceDefaultConfig
 }

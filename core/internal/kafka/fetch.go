@@ -32,7 +32,9 @@ type fetch struct {
 	call    *call
 	session *session
 	// full means that the reply lists every partition, and not just those with news.
-	full               bool
+	full bool
+	// committed means that the client reads only committed records, and expects a list of aborted transactions.
+	committed          bool
 	minBytes, maxBytes int
 	// wait counts from began, since kafka-go hangs up on a late reply and a first round may take long.
 	wait  time.Duration
@@ -55,15 +57,16 @@ type fetch struct {
 	expired, abandoned bool
 }
 
-// fetch ignores the isolation level: without transactions every record is committed. Version 7
-// brought sessions, and 13 topic ids.
+// fetch reads the same at each isolation level: without transactions every record is committed.
+// Version 7 brought sessions, and 13 topic ids.
 func (s *Server) fetch(c *call, request *kmsg.FetchRequest) {
 	session, full, err := c.connection.sessionFor(request)
 	if err != nil {
 		c.reply(&kmsg.FetchResponse{ErrorCode: errorCode(err)})
 		return
 	}
-	f := &fetch{call: c, session: session, full: full, minBytes: int(request.MinBytes), maxBytes: int(request.MaxBytes),
+	f := &fetch{call: c, session: session, full: full, committed: request.IsolationLevel != 0,
+		minBytes: int(request.MinBytes), maxBytes: int(request.MaxBytes),
 		wait: time.Duration(request.MaxWaitMillis) * time.Millisecond, expired: request.MaxWaitMillis <= 0}
 	if session.counted == session.bytes {
 		c.discharge()

@@ -25,6 +25,7 @@ const (
 var (
 	errNoSession    = refuse(kerr.FetchSessionIDNotFound, "there is no such fetch session")
 	errSessionEpoch = refuse(kerr.InvalidFetchSessionEpoch, "the fetch session is at another epoch")
+	errSessionKeys  = refuse(kerr.FetchSessionTopicIDError, "a fetch session names its topics or gives their ids, and cannot change")
 )
 
 // session is the partitions that one consumer fetches. It watches them, so a fetch costs in
@@ -33,6 +34,7 @@ var (
 type session struct {
 	connection *connection
 	id, epoch  int32
+	byID       bool
 	topics     map[topicKey]*sessionTopic
 	// named has the same topics, for when they must all be visited.
 	named   []*sessionTopic
@@ -84,16 +86,19 @@ type sessionEntry struct {
 
 func (c *connection) sessionFor(request *kmsg.FetchRequest) (s *session, full bool, err error) {
 	full = request.SessionEpoch == epochOpen || request.SessionEpoch == epochNone
+	byID := request.Version >= fetchVersionTopicIDs
 	switch s = c.session; {
 	case full:
 		if request.SessionEpoch == epochOpen || s != nil && s.id == request.SessionID {
 			c.closeSession()
 		}
-		s = &session{connection: c, topics: map[topicKey]*sessionTopic{}}
+		s = &session{connection: c, byID: byID, topics: map[topicKey]*sessionTopic{}}
 	case s == nil || s.id != request.SessionID:
 		return nil, false, errNoSession
 	case s.epoch != request.SessionEpoch:
 		return nil, false, errSessionEpoch
+	case s.byID != byID:
+		return nil, false, errSessionKeys
 	}
 	s.update(request)
 	switch fits := s.fits(); {

@@ -29,8 +29,10 @@ type fetchReplyTopic struct {
 }
 
 type fetchReplyPartition struct {
-	index      int32
-	code       int16
+	index int32
+	code  int16
+	// aborted is the length of the list of aborted transactions: zero, or -1 for null.
+	aborted    int16
 	end, start meta.Offset
 	records    source.Records
 }
@@ -59,12 +61,12 @@ func (f *fetch) answer() *fetchReply {
 			partitions, named.count, named.place = partitions[named.count:], 0, len(reply.topics)-1
 		}
 		topic := &reply.topics[named.place]
-		topic.partitions = append(topic.partitions, entry.tell(f.call.version))
+		topic.partitions = append(topic.partitions, entry.tell(f.call.version, f.committed))
 	}
 	return reply
 }
 
-func (entry *sessionEntry) tell(version int16) fetchReplyPartition {
+func (entry *sessionEntry) tell(version int16, committed bool) fetchReplyPartition {
 	code := errorCode(entry.err)
 	if code == kerr.KafkaStorageError.Code && version < fetchVersionStorageError {
 		code = kerr.NotLeaderForPartition.Code
@@ -73,7 +75,11 @@ func (entry *sessionEntry) tell(version int16) fetchReplyPartition {
 	if code == 0 {
 		entry.toldEnd, entry.toldStart = entry.end(), entry.source.Placement().Start
 	}
-	return fetchReplyPartition{index: entry.index, code: code, end: entry.toldEnd, start: entry.toldStart, records: entry.records}
+	told := fetchReplyPartition{index: entry.index, code: code, aborted: -1, end: entry.toldEnd, start: entry.toldStart, records: entry.records}
+	if committed || code == kerr.UnknownTopicOrPartition.Code || code == kerr.UnknownTopicID.Code || code == kerr.TopicAuthorizationFailed.Code {
+		told.aborted = 0
+	}
+	return told
 }
 
 // Encode is part of env.Reply.
@@ -121,7 +127,7 @@ func (p fetchReplyPartition) encodeFields(out *fieldWriter, version int16) {
 	if version >= fetchVersionStart {
 		out.int64(int64(p.start))
 	}
-	out.count(0) // aborted transactions
+	out.count(int(p.aborted))
 	if version >= fetchVersionReplicas {
 		out.int32(-1) // preferred replica
 	}

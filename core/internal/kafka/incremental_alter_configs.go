@@ -36,10 +36,12 @@ func applyEdits(change *meta.Configure, current map[string]string, edits []confi
 	for _, edit := range edits {
 		definition, known := setting.Lookup(edit.Name)
 		switch {
-		case !known:
-			return refuse(kerr.InvalidConfig, "%.80q is not a topic setting", edit.Name)
 		case again[edit.Name]:
 			return errRepeated
+		case !known && edit.Op == kmsg.IncrementalAlterConfigOpDelete:
+			// It is not set, as was asked.
+		case !known:
+			return refuse(kerr.InvalidConfig, "%.80q is not a topic setting", edit.Name)
 		case edit.Op == kmsg.IncrementalAlterConfigOpDelete:
 			change.Remove = append(change.Remove, edit.Name)
 		case edit.Value == nil:
@@ -60,14 +62,12 @@ func applyEdits(change *meta.Configure, current map[string]string, edits []confi
 
 func editList(list, items string, add bool) string {
 	split := func(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
-	named := split(items)
-	sorted := slices.Sorted(slices.Values(named))
-	kept := slices.DeleteFunc(split(list), func(item string) bool {
-		_, found := slices.BinarySearch(sorted, item)
-		return found
-	})
 	if add {
-		kept = append(kept, named...)
+		return strings.Join(distinct(slices.Concat(split(list), split(items)), func(item string) string { return item }), ",")
 	}
-	return strings.Join(kept, ",")
+	unwanted := slices.Sorted(slices.Values(split(items)))
+	return strings.Join(slices.DeleteFunc(split(list), func(item string) bool {
+		_, found := slices.BinarySearch(unwanted, item)
+		return found
+	}), ",")
 }

@@ -24,6 +24,8 @@ func (s *Server) initProducerID(c *call, request *kmsg.InitProducerIDRequest) {
 	s.env.Tasks.Go(func(t *env.Task) {
 		response := &kmsg.InitProducerIDResponse{ProducerID: -1, ProducerEpoch: -1}
 		switch {
+		case request.TransactionalID != nil && *request.TransactionalID == "", (request.ProducerID == -1) != (request.ProducerEpoch == -1):
+			response.ErrorCode = kerr.InvalidRequest.Code
 		case request.TransactionalID != nil:
 			response.ErrorCode = kerr.UnsupportedVersion.Code
 		case !s.allows(c, kmsg.ACLOperationIdempotentWrite, auth.Cluster()):

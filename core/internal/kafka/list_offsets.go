@@ -35,7 +35,7 @@ func (s *Server) listOffsets(c *call, request *kmsg.ListOffsetsRequest) {
 			for _, wanted := range asked.Partitions {
 				found := notFound
 				from, err := s.sourceOf(topic, topicErr, wanted.Partition, wanted.CurrentLeaderEpoch)
-				if err == nil && again[namedPartition{asked.Topic, wanted.Partition}] {
+				if topicErr == nil && again[namedPartition{asked.Topic, wanted.Partition}] {
 					err = errRepeated
 				}
 				if err == nil && !c.connection.closed {

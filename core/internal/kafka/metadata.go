@@ -109,10 +109,13 @@ func (s *Server) askedMetadata(c *call, request *kmsg.MetadataRequest, asked kms
 	if err == nil {
 		return s.topicMetadata(c, request, topic)
 	}
+	answer := kmsg.NewMetadataResponseTopic()
 	if errors.Is(err, errUnknownPartition) {
 		err = cmp.Or(failure, checkTopicName(textOf(asked.Topic)), err)
+		if request.IncludeTopicAuthorizedOperations {
+			answer.AuthorizedOperations = s.topicOperations(c, textOf(asked.Topic))
+		}
 	}
-	answer := kmsg.NewMetadataResponseTopic()
 	answer.ErrorCode, answer.Topic, answer.TopicID = errorCode(err), asked.Topic, asked.TopicID
 	if request.Version < 12 {
 		answer.Topic = new(textOf(asked.Topic)) // It cannot be null yet.

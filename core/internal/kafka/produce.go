@@ -68,7 +68,7 @@ func (s *Server) produce(c *call) {
 	parts := request.parts
 	for _, named := range request.topics {
 		topic, topicErr := s.topicNamed(c, kmsg.ACLOperationWrite, named.name)
-		if request.acks < -1 || request.acks > 1 {
+		if topicErr == nil && (request.acks < -1 || request.acks > 1) {
 			topicErr = errAcks
 		}
 		for i := range named.parts {

@@ -1,6 +1,9 @@
 package kafka
 
 import (
+	"cmp"
+	"errors"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -30,6 +33,15 @@ func (s *Server) topicNamed(c *call, operation kmsg.ACLOperation, name string) (
 		return topic, nil
 	}
 	return nil, errUnknownPartition
+}
+
+// configuredTopic is topicNamed for the requests about settings, which tell a bad name from an unknown one.
+func (s *Server) configuredTopic(c *call, operation kmsg.ACLOperation, name string) (*meta.Topic, error) {
+	topic, err := s.topicNamed(c, operation, name)
+	if errors.Is(err, errUnknownPartition) {
+		return nil, cmp.Or(checkTopicName(name), err)
+	}
+	return topic, err
 }
 
 func (s *Server) topicWithID(c *call, operation kmsg.ACLOperation, id meta.TopicID) (*meta.Topic, error) {
@@ -70,7 +82,7 @@ func (s *Server) sourceOf(topic *meta.Topic, topicErr error, index, epoch int32)
 		return nil, err
 	}
 	switch current := int32(p.Placement().Current().Epoch); {
-	case epoch == noEpoch || epoch == current:
+	case epoch <= noEpoch || epoch == current:
 		return p, nil
 	case epoch < current:
 		return nil, errEpochTooOld

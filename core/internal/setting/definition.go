@@ -3,6 +3,7 @@ package setting
 import (
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -30,6 +31,23 @@ type Definition struct {
 	Fixed   bool
 	ignored bool
 	set     func(topic *Topic, value string) error
+}
+
+// Spell gives a valid value in its usual form, which is what Kafka shows and its tools can parse.
+func (d Definition) Spell(value string) string {
+	switch trimmed := strings.TrimSpace(value); d.Type {
+	case kmsg.ConfigTypeInt, kmsg.ConfigTypeLong:
+		if n, err := strconv.ParseInt(trimmed, 10, 64); err == nil {
+			return strconv.FormatInt(n, 10)
+		}
+	case kmsg.ConfigTypeBoolean:
+		if on, err := strconv.ParseBool(trimmed); err == nil {
+			return strconv.FormatBool(on)
+		}
+	case kmsg.ConfigTypeDouble, kmsg.ConfigTypeList:
+		return trimmed
+	}
+	return value
 }
 
 // Definitions lists the settings of a topic or a view that has been given config, sorted by name.
