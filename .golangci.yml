@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [browser]
+  build-tags: [browser, clients, pipeline]
 linters:
   default: standard
   enable:

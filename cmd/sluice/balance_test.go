@@ -3,10 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -25,9 +22,26 @@ type balancing struct {
 	*broker
 	admin *kadm.Client
 	sent  []string
+	// members gives what each has read.
+	members []func() string
+}
 
-	mutex sync.Mutex
-	read  strings.Builder
+// transcript is text that one goroutine writes while another reads it.
+type transcript struct {
+	mutex   sync.Mutex
+	written strings.Builder
+}
+
+func (s *transcript) Write(text []byte) (int, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.written.Write(text)
+}
+
+func (s *transcript) text() string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.written.String()
 }
 
 // joiner starts a member, which subscribes by name or by a regular expression. It returns what
@@ -41,11 +55,7 @@ func startBalancing(t *testing.T, session string) *balancing {
 	return b
 }
 
-func (b *balancing) Write(lines []byte) (int, error) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	return b.read.Write(lines)
-}
+var flowed = regexp.MustCompile(`record-\d+`)
 
 // flow sends a record to each partition, and waits until the group has read all so far exactly once.
 func (b *balancing) flow() {
@@ -56,9 +66,11 @@ func (b *balancing) flow() {
 		require.NoError(b.t, producer.ProduceSync(patiently(b.t), record).FirstErr())
 	}
 	require.EventuallyWithT(b.t, func(t *assert.CollectT) {
-		b.mutex.Lock()
-		defer b.mutex.Unlock()
-		assert.ElementsMatch(t, b.sent, slices.DeleteFunc(strings.Split(b.read.String(), "\n"), func(line string) bool { return !strings.HasPrefix(line, "record-") }))
+		var got []string
+		for _, member := range b.members {
+			got = append(got, flowed.FindAllString(member(), -1)...)
+		}
+		assert.ElementsMatch(t, b.sent, got)
 	}, patience, 10*time.Millisecond)
 }
 
@@ -102,22 +114,6 @@ func (b *balancing) story(join joiner) (leave func()) {
 	return second
 }
 
-// spawn runs a member in a process of its own.
-func (b *balancing) spawn(path string, arguments ...string) (leave func()) {
-	var messages strings.Builder
-	command := exec.CommandContext(b.t.Context(), path, arguments...)
-	command.Stdout, command.Stderr = b, &messages
-	require.NoError(b.t, command.Start())
-	leave = sync.OnceFunc(func() {
-		_ = command.Process.Signal(os.Interrupt) // It may have ended.
-		if err := command.Wait(); b.t.Failed() {
-			b.t.Logf("%s ended with %v:\n%s", path, err, &messages)
-		}
-	})
-	b.t.Cleanup(leave)
-	return leave
-}
-
 func TestFranzGoIsBalancedByTheBroker(t *testing.T) {
 	t.Parallel()
 	b := startBalancing(t, "9s")
@@ -126,12 +122,13 @@ func TestFranzGoIsBalancedByTheBroker(t *testing.T) {
 		if byPattern {
 			options = append(options, kgo.ConsumeRegex(), kgo.ConsumeTopics("lo.s"))
 		}
-		client := b.client(options...)
+		client, got := b.client(options...), new(transcript)
+		b.members = append(b.members, got.text)
 		ctx, cancel := context.WithCancel(t.Context())
 		var polling sync.WaitGroup
 		polling.Go(func() {
 			for ctx.Err() == nil {
-				client.PollFetches(ctx).EachRecord(func(record *kgo.Record) { _, _ = fmt.Fprintf(b, "%s\n", record.Value) })
+				client.PollFetches(ctx).EachRecord(func(record *kgo.Record) { _, _ = fmt.Fprintf(got, "%s\n", record.Value) })
 			}
 		})
 		return func() {
@@ -143,43 +140,4 @@ func TestFranzGoIsBalancedByTheBroker(t *testing.T) {
 	b.awaitShares()
 	refused := execute(t, "", binary(t), "group", "freeze", strings.Repeat("x", 2000), "--admin", b.Admin)
 	require.Contains(t, refused.failed(t, program.Failed), "1024 bytes")
-}
-
-func TestLibrdkafkaIsBalancedByTheBroker(t *testing.T) {
-	python := os.Getenv("SLUICE_PYTHON")
-	if python == "" {
-		t.Skip("set SLUICE_PYTHON to a Python that has confluent-kafka 2.12 or later")
-	}
-	b := startBalancing(t, "15s")
-	b.story(func(byPattern bool) func() {
-		return b.spawn(python, "testdata/balanced.py", b.Brokers, "indexer", map[bool]string{false: "logs", true: "^lo.s"}[byPattern])
-	})()
-	b.awaitShares()
-}
-
-func TestJavaIsBalancedByTheBroker(t *testing.T) {
-	if os.Getenv("SLUICE_JAVA") == "" {
-		t.Skip("set SLUICE_JAVA=1 to run Apache Kafka's tools, through cmd/sluice-bench/kafka.sh")
-	}
-	script, err := filepath.Abs("../sluice-bench/kafka.sh")
-	require.NoError(t, err)
-	b := startBalancing(t, "15s")
-	groups := func(arguments ...string) string {
-		ended := execute(t, "", script, append([]string{"tool", "consumer-groups", "--bootstrap-server", b.Brokers}, arguments...)...)
-		return ended.succeeded(t)
-	}
-	leave := b.story(func(byPattern bool) func() {
-		arguments := []string{"tool", "console-consumer", "--bootstrap-server", b.Brokers, "--group", "indexer", "--from-beginning",
-			"--command-property", "group.protocol=consumer"}
-		if byPattern {
-			return b.spawn(script, append(arguments, "--include", "lo.s")...)
-		}
-		return b.spawn(script, append(arguments, "--topic", "logs")...)
-	})
-	require.Regexp(t, `indexer +Consumer`, groups("--list", "--type", "consumer"))
-	require.Regexp(t, `indexer .* console-consumer +6 .* logs:0,1,2,3,4,5`, groups("--describe", "--group", "indexer", "--members", "--verbose"))
-	leave()
-	b.awaitShares()
-	require.Regexp(t, `indexer +logs +5 +4 +4 +0 `, groups("--describe", "--group", "indexer"))
-	require.Contains(t, groups("--delete", "--group", "indexer"), "was successful")
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -41,24 +40,6 @@ func TestLinesComeBackWithEveryCodecAcrossAKill(t *testing.T) {
 		requireSameText(t, text, b.run("consume", codec))
 		b.requireCodec(codec, codec, 2000)
 	}
-}
-
-func TestKcatSendsEveryCodecAndItsGroupReadsThemBack(t *testing.T) {
-	t.Parallel()
-	kcat, err := exec.LookPath("kcat")
-	if err != nil {
-		t.Skip("kcat is not installed")
-	}
-	b, text := startBroker(t), logLines(2000)
-	for codec := range codecs {
-		execute(t, text, kcat, "-b", b.Brokers, "-P", "-t", codec, "-z", codec, "-X", "enable.idempotence=true").succeeded(t)
-		b.requireCodec(codec, codec, 2000)
-		read := execute(t, "", kcat, "-b", b.Brokers, "-X", "auto.offset.reset=earliest", "-X", "fetch.wait.max.ms=10", "-e", "-G", codec, codec)
-		requireSameText(t, text, read.succeeded(t))
-		require.Empty(t, b.run("consume", codec, "--group", codec), "kcat's commit is the group's")
-	}
-	refused := execute(t, text, kcat, "-b", b.Brokers, "-P", "-t", "none", "-m", "60", "-X", "transactional.id=ledger")
-	require.Contains(t, refused.messages, "Sluice does not support transactions")
 }
 
 func TestTopicCommands(t *testing.T) {

@@ -1,5 +1,5 @@
-// Package brokerprocess runs a broker as a child process, for benchmarks and for tests of
-// the real binary.
+// Package brokerprocess runs a broker or its client as a child process, for benchmarks and for
+// tests of the real binary.
 package brokerprocess
 
 import (
@@ -44,8 +44,15 @@ func (o *output) Write(text []byte) (int, error) {
 
 // Start runs a program.
 func Start(program string, arguments ...string) (*Process, error) {
-	p := &Process{command: exec.Command(program, arguments...), exited: make(chan struct{})}
-	p.command.Stdout, p.command.Stderr = &p.output, &p.output
+	return StartCommand(exec.Command(program, arguments...))
+}
+
+// StartCommand is Start for a command that has input, or a place of its own for standard output.
+func StartCommand(command *exec.Cmd) (*Process, error) {
+	p := &Process{command: command, exited: make(chan struct{})}
+	if command.Stderr = &p.output; command.Stdout == nil {
+		command.Stdout = &p.output
+	}
 	p.command.SysProcAttr = dieWithParent()
 	p.command.WaitDelay = time.Second
 	if err := p.command.Start(); err != nil {
