@@ -49,11 +49,19 @@ func (f fragile) tick(partitions int32) {
 
 func isTick(d delivery) bool { return d.value == tick }
 
-// lose kills the broker so that it loses what came before doomed returned and after it was called,
+// sync makes all that the topic has so far safe from a kill.
+func (f fragile) sync() {
+	f.run("topic", "alter", f.topic, "--set", "durability=synced")
+	f.tick(fragilePartitions)
+	f.run("topic", "alter", f.topic, "--set", "durability=memory")
+}
+
+// lose kills the broker so that it loses the records that came while doomed ran, and no others,
 // and gives the ledger's new gaps. Ticks keep the partitions from falling idle meanwhile.
 func (f fragile) lose(doomed func()) (gaps ledger) {
 	f.t.Helper()
 	known := len(f.losses())
+	f.sync()
 	// A partition's first ack waits for a sync of its reservation, and the next ones do not.
 	f.tick(fragilePartitions)
 	ctx, cancel := context.WithCancel(f.t.Context())

@@ -48,11 +48,19 @@ func (m *matrix) send(round string) {
 // awaitRound returns once every group has read a round, and committed it.
 func (m *matrix) awaitRound(round string) {
 	m.t.Helper()
+	// The producers come first, so that no consumer is blamed for a record that never came.
+	for name, producer := range m.producers {
+		producer.await("deliver the round "+round, func() bool {
+			return slices.ContainsFunc(stockMembers, func(member stockClient) bool {
+				return strings.Count(m.consumers[member.name].text(), name+" "+round+" ") >= roundRecords
+			})
+		})
+	}
 	admin := kadm.NewClient(m.ticker)
 	for name, consumer := range m.consumers {
 		var got []delivery
 		consumer.await("read the round "+round, func() bool {
-			got = slices.DeleteFunc(consumer.deliveries(), func(d delivery) bool { return !slices.Contains(m.sent[round], d.value) })
+			got = slices.DeleteFunc(withoutRepeats(consumer.deliveries()), func(d delivery) bool { return !slices.Contains(m.sent[round], d.value) })
 			return len(got) >= len(m.sent[round])
 		})
 		consumer.await("commit the round "+round, func() bool {
@@ -62,7 +70,8 @@ func (m *matrix) awaitRound(round string) {
 	}
 }
 
-// checkLog wants each record that was not doomed once, in its producer's order and codec.
+// checkLog wants each record that was not doomed once, in its producer's order and codec. Only
+// kafka-go has no idempotence, so all others have had to jump in sequence.
 func (m *matrix) checkLog(log []delivery) {
 	var values []string
 	sent := slices.Concat(m.sent["first"], m.sent["restarted"], m.sent["crashed"])
@@ -81,13 +90,39 @@ func (m *matrix) checkLog(log []delivery) {
 	reader, compressed := m.client(kgo.ConsumeTopics(m.topic)), map[string]bool{}
 	for left := len(log); left > 0; {
 		for _, record := range poll(m.t, reader, left) {
-			if name, _, _ := strings.Cut(string(record.Value), " "); name != tick && record.Attrs.CompressionType() == uint8(codecs[matrixCodecs[name]]) {
+			left--
+			name, _, _ := strings.Cut(string(record.Value), " ")
+			if name == tick {
+				continue
+			}
+			require.Equal(m.t, name != kafkaGo.name, record.ProducerID >= 0, "whether %s is idempotent", name)
+			if record.Attrs.CompressionType() == uint8(codecs[matrixCodecs[name]]) {
 				compressed[name] = true
 			}
-			left--
 		}
 	}
 	assert.Len(m.t, compressed, len(m.producers), "those that used their codec")
+}
+
+func withoutRepeats(deliveries []delivery) []delivery {
+	seen := map[delivery]bool{}
+	return slices.DeleteFunc(deliveries, func(d delivery) bool {
+		repeated := seen[d]
+		seen[d] = true
+		return repeated
+	})
+}
+
+// requireRoundsInOrder fails if a consumer went back to an earlier round, which it had committed.
+func requireRoundsInOrder(t *testing.T, deliveries []delivery) {
+	rounds := []string{"first", "restarted", "doomed", "crashed"}
+	for partition, inPartition := range byPartition(deliveries) {
+		var order []int
+		for _, d := range slices.DeleteFunc(inPartition, isTick) {
+			order = append(order, slices.Index(rounds, strings.Fields(d.value)[1]))
+		}
+		require.True(t, slices.IsSorted(order), "the rounds in partition %d: %v", partition, order)
+	}
 }
 
 func TestStockClientsRideThroughARestartAndALossyCrash(t *testing.T) {
@@ -129,9 +164,16 @@ func TestStockClientsRideThroughARestartAndALossyCrash(t *testing.T) {
 	m.checkLog(log)
 	for name, consumer := range m.consumers {
 		t.Run(name, func(t *testing.T) {
+			deliveries := consumer.deliveries()
+			if name == kafkaGo.name {
+				// It reads on for a moment after it has lost its coordinator, and then joins again
+				// and goes back to its last commit.
+				requireRoundsInOrder(t, deliveries)
+				deliveries = withoutRepeats(deliveries)
+			}
 			var kept, lost []delivery
 			var lostValues []string
-			for _, d := range consumer.deliveries() {
+			for _, d := range deliveries {
 				if !gaps.covers(d) {
 					kept = append(kept, d)
 				} else if !isTick(d) {

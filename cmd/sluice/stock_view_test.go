@@ -72,8 +72,8 @@ func (n *needles) awaitReaders() {
 	}
 }
 
+// It runs alone, since kafka-go reports an error for a reply that is even a second late.
 func TestStockClientsReadASparseView(t *testing.T) {
-	t.Parallel()
 	// With so little memory, many reads and every search for an end stop short of the next match.
 	b := startBroker(t, "--memory", "64MiB")
 	b.run("topic", "create", haystack, "--partitions", fmt.Sprint(haystackPartitions))

@@ -69,6 +69,7 @@ def produce_kafka_python():
 
 def consume_kafka_python():
     from kafka import KafkaConsumer, TopicPartition
+    from kafka.errors import KafkaConnectionError
 
     consumer = KafkaConsumer(bootstrap_servers=brokers, group_id=detail if role == "join" else None,
                              auto_commit_interval_ms=200, auto_offset_reset="earliest", **settings)
@@ -77,7 +78,12 @@ def consume_kafka_python():
     else:
         consumer.assign([TopicPartition(topic, int(detail))])
     while not stopped:
-        for messages in consumer.poll(timeout_ms=200).values():
+        try:
+            polled = consumer.poll(timeout_ms=200)
+        except KafkaConnectionError as error:  # It can let this out while the broker is away.
+            print(error, file=sys.stderr, flush=True)
+            continue
+        for messages in polled.values():
             for message in messages:
                 show(message.partition, message.offset, message.value)
     consumer.close()
