@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -66,6 +67,9 @@ fails the test, even with != or !. "NAME" in headers asks whether it is there.`,
 		PreRunE: func(*cobra.Command, []string) error {
 			if strings.TrimSpace(base) == "" || filter == "" {
 				return errors.New("give --of, the base topic, and --filter, the condition that its records must meet")
+			}
+			if len(filter) > math.MaxInt16 { // The broker, which knows the limit, would never see it.
+				return fmt.Errorf("the filter has %d bytes, which no request can carry: shorten it, or split it over several views", len(filter))
 			}
 			return nil
 		},
