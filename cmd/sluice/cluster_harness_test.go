@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -26,13 +27,13 @@ import (
 
 // Ports that must be known beforehand, or outlast a process, lie below those that the system hands out.
 var (
-	firstPort  = 20_000 + rand.IntN(100)*100
+	firstPort  = flag.Int("first-port", 20_000+rand.IntN(100)*100, "the nodes of clusters listen above this port")
 	portsTaken atomic.Int32
 )
 
 func freeAddress() string {
 	for {
-		address := fmt.Sprint("127.0.0.1:", firstPort+int(portsTaken.Add(1)))
+		address := fmt.Sprint("127.0.0.1:", *firstPort+int(portsTaken.Add(1)))
 		if listener, err := net.Listen("tcp", address); err == nil && listener.Close() == nil {
 			return address
 		}

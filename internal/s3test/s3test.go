@@ -4,6 +4,8 @@ package s3test
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"io"
 	"net/http/httptest"
 	"os"
 	"strings"
@@ -71,6 +73,20 @@ func (b *Bucket) Sizes(t testing.TB) map[string]int64 {
 		sizes[*object.Key] = aws.ToInt64(object.Size)
 	}
 	return sizes
+}
+
+// Read gives an object's content, or false if there is none.
+func (b *Bucket) Read(t testing.TB, key string) (data []byte, found bool) {
+	t.Helper()
+	object, err := b.client.GetObject(context.Background(), &s3.GetObjectInput{Bucket: &b.Name, Key: &key})
+	if _, missing := errors.AsType[*types.NoSuchKey](err); missing {
+		return nil, false
+	}
+	require.NoError(t, err)
+	defer func() { _ = object.Body.Close() }()
+	data, err = io.ReadAll(object.Body)
+	require.NoError(t, err)
+	return data, true
 }
 
 func (b *Bucket) objects(t testing.TB) (objects []types.Object) {
