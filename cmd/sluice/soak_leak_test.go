@@ -82,6 +82,9 @@ func median(rounds []usage, name string) float64 {
 // requireTierEmpties follows the end of the load. Once all has expired and the orphans are swept, the bucket
 // may hold only the journal, the dictionaries and the copies of the groups.
 func (s *soak) requireTierEmpties(b *testing.B) {
+	for _, stream := range s.streams {
+		s.elder.run("topic", "alter", stream.topic, "--set", "retention.ms=1000")
+	}
 	s.elder.admin("broker", "set", "all", "--tier-interval", "25ms") // Sweeps are counted in intervals.
 	var left []string
 	for ctx := patiently(b); ; time.Sleep(2 * time.Second) {

@@ -23,8 +23,9 @@ import (
 var soakLength = flag.Duration("soak", 20*time.Minute, "how long BenchmarkSoak goes on")
 
 const (
-	soakRound     = 75 * time.Second
-	soakRetention = 70 * time.Second
+	soakRound = 75 * time.Second
+	// soakRetention leaves an audit time on a busy machine, and is over within the first quarter.
+	soakRetention = 3 * time.Minute
 	// soakDowntime outlasts a lease, so that whatever can fail over does.
 	soakDowntime = 7 * time.Second
 )
@@ -44,24 +45,26 @@ type soak struct {
 func BenchmarkSoak(b *testing.B) {
 	s := startSoak(b)
 	var rounds []usage
-	for round := range int(*soakLength / soakRound) {
-		began := time.Now()
+	began := time.Now()
+	for round, end := 0, time.Now().Add(*soakLength-soakRound/4); time.Now().Before(end); round++ {
+		opened := time.Now()
 		for _, fault := range []func(int){s.kill, s.cutTier, s.fillDisk} {
 			fault(round)
 			s.audit()
 		}
-		faulty := time.Since(began)
-		time.Sleep(max(time.Until(began.Add(soakRound)), 5*time.Second))
+		faulty := time.Since(opened)
+		time.Sleep(max(time.Until(opened.Add(soakRound)), 5*time.Second))
 		s.discardStranded()
 		rounds = append(rounds, s.usage())
 		fmt.Printf("round %d, with %.0f s of faults: %s\n", round+1, faulty.Seconds(), rounds[round])
 		s.audit()
 	}
+	b.ReportMetric(time.Since(began).Minutes(), "minutes")
 	for _, stream := range s.streams {
 		stream.finish(b)
 	}
-	s.requireTierEmpties(b)
 	requireLevel(b, rounds)
+	s.requireTierEmpties(b)
 	for _, n := range s.nodes {
 		require.NoError(b, n.Stop())
 	}
