@@ -151,7 +151,9 @@ func TestPipelineFromRsyslogToFlinkResumesAcrossGaps(t *testing.T) {
 	// It resumes inside a gap that records already follow.
 	crash("doomed twice", p.flink.Kill)
 	p.send("third")
-	await(t, func() bool { return len(p.messages(slices.DeleteFunc(p.stored(syslogTopic), isTick))) == 3*roundMessages })
+	await(t, func() bool {
+		return len(p.messages(slices.DeleteFunc(p.stored(syslogTopic), isTick))) == 3*roundMessages
+	})
 	p.resumeFlink()
 	p.awaitArchive()
 
