@@ -68,8 +68,8 @@ func (n *Node) findCluster(t *env.Task, tier *core.Tier) error {
 		return m.Found(t)
 	case c.isAlone() && !m.IsAlone():
 		return errAmongOthers
-	case m.IsAlone():
-		return nil
+	case m.IsAlone() && (c.isAlone() || !m.MembersMayChange()):
+		return nil // It is about to lead, and checks the bucket then.
 	case known:
 		return n.checkBucket(t, tier.Bucket)
 	}

@@ -246,6 +246,20 @@ func TestAMasterStartedWithNoneOfItsClustersFlagsIsToldToGiveThem(t *testing.T) 
 	require.ErrorContains(t, n.refusedStart(), "part of a cluster")
 }
 
+func TestNoMasterStartsOnAnotherBucket(t *testing.T) {
+	s := newStory(t, 3)
+	s.nodes[0].awaitVoters(1, 2, 3)
+	empty := s.world.AddBucket("empty", world.BucketConfig{})
+	for _, n := range s.nodes { // The first has a snapshot in which it is still alone.
+		n.stop()
+		n.bucket = empty
+		require.ErrorContains(t, n.refusedStart(), "give every node the same --tier")
+		require.Empty(t, empty.Objects(""))
+		n.bucket = s.bucket
+		n.start()
+	}
+}
+
 func TestWithAllMastersDownGroupsAndWaitingTopicsGoOn(t *testing.T) {
 	s, master, b := newBrokers(t, 2)
 	eager := place{"eager", 0}

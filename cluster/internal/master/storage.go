@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
@@ -152,17 +153,30 @@ func (m *Master) Replayed() error {
 
 // checkUnapplied finds a command of a later release before an election has written to its log.
 func (m *Master) checkUnapplied() error {
+	for _, entry := range m.unapplied() {
+		if entry.GetType() == raftpb.EntryNormal && len(entry.GetData()) > 0 {
+			if _, err := meta.DecodeCommand(entry.GetData()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// MembersMayChange reports whether the log has a change of the masters that is not yet applied.
+// Before Start, that is any since the last snapshot.
+func (m *Master) MembersMayChange() bool {
+	return slices.ContainsFunc(m.unapplied(), func(entry *raftpb.Entry) bool { return entry.GetType() != raftpb.EntryNormal })
+}
+
+func (m *Master) unapplied() []*raftpb.Entry {
 	last, _ := m.storage.LastIndex()
 	if last <= m.applied {
 		return nil
 	}
 	entries, err := m.storage.Entries(m.applied+1, last+1, math.MaxUint64)
-	for _, entry := range entries {
-		if err == nil && entry.GetType() == raftpb.EntryNormal && len(entry.GetData()) > 0 {
-			_, err = meta.DecodeCommand(entry.GetData())
-		}
-	}
-	return err
+	assert.NoError(err, "the entries that are not applied are still known")
+	return entries
 }
 
 // Snapshot is part of core.Machine. It also drops the entries from before the last one.
@@ -172,11 +186,7 @@ func (m *Master) Snapshot() []byte {
 	if m.members != nil {
 		all.snapshot = m.snapshot()
 	}
-	if last, _ := m.storage.LastIndex(); last > m.applied {
-		var err error
-		all.entries, err = m.storage.Entries(m.applied+1, last+1, math.MaxUint64)
-		assert.NoError(err, "the entries that are not applied are still known")
-	}
+	all.entries = m.unapplied()
 	if m.IsAlone() {
 		m.compactable = m.applied
 	}
