@@ -44,8 +44,10 @@ type node struct {
 }
 
 // newWorld has no node yet. The first that many are to be the masters.
-func newWorld(t testing.TB, masters int) *story {
-	s := &story{t: t, world: world.New(1)}
+func newWorld(t testing.TB, masters int) *story { return storyIn(t, world.New(1), masters) }
+
+func storyIn(t testing.TB, w *world.World, masters int) *story {
+	s := &story{t: t, world: w}
 	t.Cleanup(s.world.Close)
 	s.bucket = s.world.AddBucket("bucket", world.BucketConfig{})
 	for id := range core.NodeID(masters) {
@@ -138,6 +140,16 @@ func (n *node) refusedStart() error {
 	require.Error(n.story.t, err)
 	n.kill()
 	return err
+}
+
+// restore prepares the node's disk from the bucket.
+func (n *node) restore() {
+	p := n.machine.Start()
+	n.story.do(func(done func(error)) {
+		cluster.Restore(p.Env, cluster.Restoration{Config: n.config, Tier: p.Objects(n.bucket), Disk: p.Disk(n.disk)},
+			func(_ cluster.Restored, err error) { done(err) })
+	})
+	n.kill()
 }
 
 func (n *node) kill() { n.machine.Crash(world.ProcessKill) }

@@ -338,12 +338,7 @@ func TestAWholeClusterIsRestoredFromItsBucket(t *testing.T) {
 		n.replaceDisk()
 	}
 
-	p := first.machine.Start()
-	s.do(func(done func(error)) {
-		cluster.Restore(p.Env, cluster.Restoration{Config: first.config, Tier: p.Objects(s.bucket), Disk: p.Disk(first.disk)},
-			func(_ cluster.Restored, err error) { done(err) })
-	})
-	first.kill()
+	first.restore()
 	s.startAll(s.nodes)
 	first.awaitVoters(1, 2, 3)
 	for index := range int32(3) {

@@ -74,7 +74,7 @@ func (s *story) stillHolds(all sample, prefix string) {
 }
 
 func TestANodeDoesNotStartOnANewerFormat(t *testing.T) {
-	first := readSample(t, samplesFolder+"/1.zip")
+	first := firstSample(t)
 	const everything = ""
 	for name, format := range map[string]struct {
 		files     string
@@ -112,7 +112,7 @@ func TestANodeDoesNotStartOnANewerFormat(t *testing.T) {
 func TestANewerVerifierIsNotTakenForAWrongPassword(t *testing.T) {
 	// In base64, a first byte of 1 begins with A, and one of 9 with C.
 	raise := inEntries(func(_ frame.Kind, round []byte) { replacing(`"sealed":"A`, `"sealed":"C`)(round) })
-	newer, _ := readSample(t, samplesFolder+"/1.zip").renewed(t, "first/raft-*.log", raise)
+	newer, _ := firstSample(t).renewed(t, "first/raft-*.log", raise)
 	s := newer.lay(t)
 	for range 2 {
 		require.ErrorContains(t, s.refusedStart(), newerAdvice)
@@ -121,7 +121,7 @@ func TestANewerVerifierIsNotTakenForAWrongPassword(t *testing.T) {
 }
 
 func TestNoClusterIsRestoredFromANewerFormat(t *testing.T) {
-	first := readSample(t, samplesFolder+"/1.zip")
+	first := firstSample(t)
 	for name, format := range map[string]struct {
 		files string
 		renew renewal
@@ -143,7 +143,7 @@ func TestNoClusterIsRestoredFromANewerFormat(t *testing.T) {
 
 // These are read only when they are needed, so the node starts and serves the rest.
 func TestNewerIndexesAndObjectsAreNeitherServedNorLostNorReplaced(t *testing.T) {
-	first := readSample(t, samplesFolder+"/1.zip")
+	first := firstSample(t)
 	for name, format := range map[string]struct {
 		files, topic string
 		renew        renewal
@@ -173,7 +173,7 @@ func TestNewerIndexesAndObjectsAreNeitherServedNorLostNorReplaced(t *testing.T) 
 }
 
 func TestGroupsWaitForANewerCopyAndDoNotBeginAfresh(t *testing.T) {
-	newer, changed := readSample(t, samplesFolder+"/1.zip").renewed(t, "bucket/data/*/*", ofKind("groups", renewGroupsCopy))
+	newer, changed := firstSample(t).renewed(t, "bucket/data/*/*", ofKind("groups", renewGroupsCopy))
 	s := newer.lay(t)
 	require.NoError(t, s.tryRestore(false))
 	s.start()
@@ -185,7 +185,7 @@ func TestGroupsWaitForANewerCopyAndDoNotBeginAfresh(t *testing.T) {
 }
 
 func TestNewerStrandedRecordsAreNotReadAndStay(t *testing.T) {
-	newer, changed := readSample(t, samplesFolder+"/1.zip").renewed(t, "*/*"+core.StrandedSuffix, replacingAll("SLS1", "SLS9"))
+	newer, changed := firstSample(t).renewed(t, "*/*"+core.StrandedSuffix, replacingAll("SLS1", "SLS9"))
 	require.ErrorContains(t, core.ReadStranded(bytes.NewReader(newer[changed[0]]), nil), newerAdvice)
 	s := newer.lay(t)
 	s.start()

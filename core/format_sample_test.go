@@ -1,11 +1,8 @@
 package core_test
 
 import (
-	"archive/zip"
-	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -21,12 +18,13 @@ import (
 	"github.com/sluice/sluice/core/internal/auth"
 	"github.com/sluice/sluice/internal/kafkawire"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/promise"
 	"github.com/sluice/sluice/sim/world"
 )
 
 // sample is all that a node has stored, by path: two data directories, its bucket, and the facts
-// that it told its clients. Every stored format is in it.
-type sample map[string][]byte
+// that it told its clients. Every kind of file and object is in it.
+type sample promise.Sample
 
 const (
 	sampleBucket = "bucket/"
@@ -264,29 +262,4 @@ func (all sample) objects(t *testing.T, kind string) []string {
 		require.NoError(t, err, path)
 		return found.Kind != kind
 	})
-}
-
-func (all sample) pack(t *testing.T) []byte {
-	var packed bytes.Buffer
-	archive := zip.NewWriter(&packed)
-	for _, path := range all.paths("") {
-		file, err := archive.Create(path)
-		require.NoError(t, err)
-		_, err = file.Write(all[path])
-		require.NoError(t, err)
-	}
-	require.NoError(t, archive.Close())
-	return packed.Bytes()
-}
-
-func readSample(t *testing.T, file string) sample {
-	archive, err := zip.OpenReader(file)
-	require.NoError(t, err)
-	defer func() { _ = archive.Close() }()
-	all := sample{}
-	for _, entry := range archive.File {
-		all[entry.Name], err = fs.ReadFile(archive, entry.Name)
-		require.NoError(t, err)
-	}
-	return all
 }

@@ -2,9 +2,6 @@ package core_test
 
 import (
 	"bytes"
-	"flag"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,28 +10,21 @@ import (
 
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/internal/meta"
+	"github.com/sluice/sluice/internal/promise"
 )
 
-const samplesFolder = "testdata/formats"
-
-var newSample = flag.String("sample", "", "keep what this version writes as "+samplesFolder+"/`NAME`.zip")
-
 func TestWhatEarlierReleasesStoredOpensWhole(t *testing.T) {
-	files, err := filepath.Glob(samplesFolder + "/*.zip")
-	require.NoError(t, err)
-	require.NotEmpty(t, files)
-	for _, file := range files {
-		t.Run(filepath.Base(file), readSample(t, file).opensWhole)
-	}
+	promise.EachSample(t, func(t *testing.T, all promise.Sample) { sample(all).opensWhole(t) })
 }
 
 func TestWhatThisVersionStoresOpensWhole(t *testing.T) {
 	written := writeSample(t)
 	written.opensWhole(t)
-	if file := filepath.Join(samplesFolder, *newSample+".zip"); *newSample != "" && !t.Failed() {
-		require.NoFileExists(t, file, "a sample is never written again")
-		require.NoError(t, os.WriteFile(file, written.pack(t), 0o644))
-	}
+	promise.Sample(written).KeepIfAsked(t)
+}
+
+func firstSample(t *testing.T) sample {
+	return sample(promise.ReadSample(t, promise.SamplesFolder+"/1.zip"))
 }
 
 func (all sample) opensWhole(t *testing.T) {

@@ -1,4 +1,5 @@
-// Package promise holds tests to the records in docs/promises, which list what is kept for good.
+// Package promise holds tests to the records in docs/promises, which list what is kept for good,
+// and to samples of what earlier releases stored.
 //
 // A record has one promise on each line, after comments that begin with "#". With -update a test
 // adds the lines that are new. Nothing takes a line away.
