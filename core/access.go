@@ -1,7 +1,6 @@
 package core
 
 import (
-	"github.com/sluice/sluice/core/env"
 	"github.com/sluice/sluice/core/internal/auth"
 	"github.com/sluice/sluice/internal/meta"
 )
@@ -11,8 +10,6 @@ type (
 	Access = auth.Config
 	// Secret is bytes that no log, error or dump shows.
 	Secret = auth.Secret
-	// Guard is one node's judge of logins and rights, which its roles share.
-	Guard = auth.Guard
 	// Principal is who sent a request, and from where.
 	Principal = auth.Principal
 	// Resource is what a request acts on.
@@ -40,19 +37,12 @@ var (
 var (
 	ErrAccessOff     = auth.ErrOff
 	ErrAccessInvalid = auth.ErrInvalid
-	ErrAccessFull    = meta.ErrFull
 	ErrUnknownUser   = meta.ErrUnknownUser
 	ErrOtherSecret   = meta.ErrOtherSecret
 )
 
-// NewGuard returns a guard that needs Start before any role serves.
-func NewGuard(e env.Env, access Access) *Guard { return auth.NewGuard(e, access) }
-
-// TopicResource names a topic or a view.
-func TopicResource(name string) Resource { return auth.Topic(name) }
-
-// GroupResource names a consumer group.
-func GroupResource(name string) Resource { return auth.Group(name) }
+// ErrFull means that the metadata holds as many of something as it may.
+var ErrFull = meta.ErrFull
 
 // ClusterResource names the cluster.
 func ClusterResource() Resource { return auth.Cluster() }

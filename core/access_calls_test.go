@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/core"
+	"github.com/sluice/sluice/core/internal/auth"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 	mayAlterConfigs, mayDescribeConfigs     = kmsg.ACLOperationAlterConfigs, kmsg.ACLOperationDescribeConfigs
 )
 
-var onOrders, onReaders, onCluster = core.TopicResource(orders.topic), core.GroupResource("readers"), core.ClusterResource()
+var onOrders, onReaders, onCluster = auth.Topic(orders.topic), auth.Group("readers"), core.ClusterResource()
 
 type right struct {
 	operation kmsg.ACLOperation
@@ -54,15 +55,15 @@ func guardedCalls(s *story) []guardedCall {
 		needs(mayDescribe, onOrders, epochRequest(orders, 0)),
 		needs(mayDescribe, onOrders, &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: &name}}}),
 		needs(mayDescribe, onOrders, &kmsg.MetadataRequest{Version: 12, Topics: []kmsg.MetadataRequestTopic{{TopicID: id}}}),
-		needs(mayDescribe, core.TopicResource("absent"), &kmsg.MetadataRequest{Version: 4, Topics: []kmsg.MetadataRequestTopic{{Topic: new("absent")}}}),
+		needs(mayDescribe, auth.Topic("absent"), &kmsg.MetadataRequest{Version: 4, Topics: []kmsg.MetadataRequestTopic{{Topic: new("absent")}}}),
 		needs(mayDescribeConfigs, onOrders, settingsRequest(name)),
 		needs(mayAlterConfigs, onOrders, alterRequest(name, "retention.ms=1000000")),
 		needs(mayAlterConfigs, onOrders, &kmsg.AlterConfigsRequest{Resources: []kmsg.AlterConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name}}}),
 		needs(mayAlter, onOrders, growRequest(name, 2)),
-		needs(mayCreate, core.TopicResource("new"), createRequest("new", 1)),
-		needs(mayCreate, core.TopicResource("slice"), createRequest("slice", -1, "view.of=orders", `view.filter=key == "a"`), right{mayRead, onOrders}),
-		needs(mayCreate, core.TopicResource("copy"), createRequest("copy", 1, "archive.source=broker:9092"), right{mayAlter, onCluster}),
-		needs(mayAlterConfigs, core.TopicResource("copy"), alterRequest("copy", "archive.source=other:9092"), right{mayAlter, onCluster}),
+		needs(mayCreate, auth.Topic("new"), createRequest("new", 1)),
+		needs(mayCreate, auth.Topic("slice"), createRequest("slice", -1, "view.of=orders", `view.filter=key == "a"`), right{mayRead, onOrders}),
+		needs(mayCreate, auth.Topic("copy"), createRequest("copy", 1, "archive.source=broker:9092"), right{mayAlter, onCluster}),
+		needs(mayAlterConfigs, auth.Topic("copy"), alterRequest("copy", "archive.source=other:9092"), right{mayAlter, onCluster}),
 		needs(kmsg.ACLOperationIdempotentWrite, onCluster, &kmsg.InitProducerIDRequest{}),
 		needs(mayDescribe, onCluster, &kmsg.DescribeLogDirsRequest{Version: 4}),
 		needs(mayDescribeConfigs, onCluster, &kmsg.DescribeClientQuotasRequest{}),
@@ -78,16 +79,16 @@ func guardedCalls(s *story) []guardedCall {
 			right{mayDescribe, onOrders}),
 		needs(mayDescribe, onReaders, &kmsg.DescribeGroupsRequest{Groups: []string{group}}),
 		needs(mayDescribe, onReaders, &kmsg.ConsumerGroupDescribeRequest{Groups: []string{group}}),
-		needs(mayRead, core.GroupResource("members"), at(5, joinRequest())),
+		needs(mayRead, auth.Group("members"), at(5, joinRequest())),
 		needs(mayRead, onReaders, &kmsg.SyncGroupRequest{Group: group}),
 		needs(mayRead, onReaders, &kmsg.HeartbeatRequest{Group: group}),
 		needs(mayRead, onReaders, &kmsg.LeaveGroupRequest{Group: group}),
-		needs(mayRead, core.GroupResource(consumerJoinRequest().Group), consumerJoinRequest(), right{mayDescribe, onOrders}),
+		needs(mayRead, auth.Group(consumerJoinRequest().Group), consumerJoinRequest(), right{mayDescribe, onOrders}),
 		needs(mayDelete, onReaders, &kmsg.OffsetDeleteRequest{Group: group, Topics: []kmsg.OffsetDeleteRequestTopic{{Topic: name, Partitions: ofOrders}}}, right{mayRead, onOrders}),
 		needs(mayDelete, onReaders, &kmsg.DeleteGroupsRequest{Groups: []string{group}}),
 		needs(mayDelete, onOrders, trimRequest(orders, 1)),
-		needs(mayDelete, core.TopicResource("new"), &kmsg.DeleteTopicsRequest{TopicNames: []string{"new"}}),
-		needs(mayDelete, core.TopicResource("spare"), &kmsg.DeleteTopicsRequest{Version: 6, Topics: []kmsg.DeleteTopicsRequestTopic{{TopicID: spare}}}),
+		needs(mayDelete, auth.Topic("new"), &kmsg.DeleteTopicsRequest{TopicNames: []string{"new"}}),
+		needs(mayDelete, auth.Topic("spare"), &kmsg.DeleteTopicsRequest{Version: 6, Topics: []kmsg.DeleteTopicsRequestTopic{{TopicID: spare}}}),
 	}
 }
 
@@ -145,8 +146,8 @@ func TestEveryCallMeetsAnonymousUnentitledAndEntitledCallers(t *testing.T) {
 			exact = append(exact, allowing("ann", r.operation, r.what))
 			require.NotEmpty(t, ann.refusals(g.request), "with no right at all: %s", about)
 			// Every right there is, but for that one and those that stand for it.
-			s.grant(allowing("ann", mayAll, core.TopicResource("*")), allowing("ann", mayAll, core.GroupResource("*")), allowing("ann", mayAll, onCluster),
-				denying("ann", r.operation, r.what), denying("ann", mayCreate, onCluster), denying("ann", mayWrite, core.TopicResource("*")))
+			s.grant(allowing("ann", mayAll, auth.Topic("*")), allowing("ann", mayAll, auth.Group("*")), allowing("ann", mayAll, onCluster),
+				denying("ann", r.operation, r.what), denying("ann", mayCreate, onCluster), denying("ann", mayWrite, auth.Topic("*")))
 			require.Contains(t, ann.refusals(g.request), r.what.Type, "without %v: %s", r, about)
 			s.revoke(core.ACLFilter{Principal: "User:ann"})
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sluice/sluice/core"
 	"github.com/sluice/sluice/core/env"
+	"github.com/sluice/sluice/core/internal/auth"
 )
 
 const clusterSecret = "thirty-two bytes that are secret"
@@ -178,7 +179,7 @@ func init() {
 			require.Len(s.t, exactly[*kmsg.DescribeACLsResponse](s.client, at(v, describeACLsRequest(aclsOf("root")))).Resources, 3)
 		},
 		kmsg.CreateACLs: func(s *story, v int16) {
-			denial := creation(denying("root", kmsg.ACLOperationAll, core.TopicResource(orders.topic)))
+			denial := creation(denying("root", kmsg.ACLOperationAll, auth.Topic(orders.topic)))
 			exactly[*kmsg.CreateACLsResponse](s.client, &kmsg.CreateACLsRequest{Version: v, Creations: []kmsg.CreateACLsRequestCreation{denial}})
 			s.expect(kerr.TopicAuthorizationFailed, s.describe(orders.topic).ErrorCode)
 		},

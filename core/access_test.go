@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/core"
+	"github.com/sluice/sluice/core/internal/auth"
 )
 
 func TestARevokedRightStopsAFetchThatWaits(t *testing.T) {
@@ -186,7 +187,7 @@ func TestTheRightToAViewGivesNoOtherRecordOfItsBase(t *testing.T) {
 	s.offer(orders, acksAll, batch).acked()
 	s.produce(orders, acksAll, "hidden 3")
 	s.addUser("ann")
-	s.grant(allowing("ann", mayAll, core.TopicResource("mine…")), allowing("ann", mayAll, core.GroupResource("*")))
+	s.grant(allowing("ann", mayAll, auth.Topic("mine…")), allowing("ann", mayAll, auth.Group("*")))
 	ann := s.as("ann")
 
 	for version := int16(4); version <= 17; version++ {

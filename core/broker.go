@@ -62,7 +62,7 @@ func NewBroker(e env.Env, config Config, guard *Guard) (*Broker, error) {
 	b := &Broker{env: e, config: config}
 	b.server = kafka.NewServer(e, kafka.Config{Node: config.Node, Budget: memory.Split(config.MemoryBytes), Policies: config.Policies,
 		Lapsed:           func() time.Duration { return b.master.Lapsed() },
-		AutoCreateTopics: config.AutoCreateTopics, DefaultPartitions: config.DefaultPartitions, Authoriser: guard, Guard: guard})
+		AutoCreateTopics: config.AutoCreateTopics, DefaultPartitions: config.DefaultPartitions, Authoriser: guard.judge, Guard: guard.judge})
 	if err := b.listen(); err != nil {
 		b.closeListeners()
 		return nil, err

@@ -31,7 +31,7 @@ func TestWhatEarlierReleasesStoredIsServedFromRealFiles(t *testing.T) {
 
 		config, want = unpackSample(t, file)
 		config.DataDirs = []string{t.TempDir()}
-		_, err := server.Restore(t.Context(), config, false)
+		_, err := server.Restore(t.Context(), config, server.RestoreOptions{})
 		require.NoError(t, err)
 		delete(want, "unshipped")
 		requireRecords(t, start(t, config), want)

@@ -10,9 +10,15 @@ import (
 	"github.com/sluice/sluice/io/loop"
 )
 
+// RestoreOptions are the choices that a restore has.
+type RestoreOptions struct {
+	// AcceptOlder settles for the latest metadata that can be read, if later metadata is damaged.
+	AcceptOlder bool
+}
+
 // Restore prepares the first data directory from the tier. All must be empty. It fences the
-// cluster that wrote there. For older, see cluster.Restoration.
-func Restore(ctx context.Context, config Config, older bool) (cluster.Restored, error) {
+// cluster that wrote there.
+func Restore(ctx context.Context, config Config, options RestoreOptions) (cluster.Restored, error) {
 	var restored cluster.Restored
 	err := offline(ctx, config, func(s *Server, e env.Env, tier env.Objects) error {
 		disks, err := s.openDirectories()
@@ -20,7 +26,7 @@ func Restore(ctx context.Context, config Config, older bool) (cluster.Restored, 
 			return err
 		}
 		return s.await(ctx, func(done func(error)) {
-			restoration := cluster.Restoration{Config: config.Config, Tier: tier, Disk: disks[0], Others: disks[1:], Older: older}
+			restoration := cluster.Restoration{Config: config.Config, Tier: tier, Disk: disks[0], Others: disks[1:], Older: options.AcceptOlder}
 			cluster.Restore(e, restoration, func(found cluster.Restored, err error) { restored = found; done(err) })
 		})
 	})

@@ -40,7 +40,7 @@ func TestRecordsComeBackFromTheShelfAlone(t *testing.T) {
 	require.NoError(t, first.Stop(ctx))
 
 	blank := newNode(t, folder)
-	_, err = server.Restore(ctx, blank, false)
+	_, err = server.Restore(ctx, blank, server.RestoreOptions{})
 	require.NoError(t, err)
 	_, consumer := start(t, blank, kgo.ConsumeTopics("logs"))
 	var values []string

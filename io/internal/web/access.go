@@ -26,7 +26,7 @@ func init() {
 	)
 	explain(core.ErrAccessOff, http.StatusConflict, "authentication_off")
 	explain(core.ErrAccessInvalid, http.StatusBadRequest, "bad_request")
-	explain(core.ErrAccessFull, http.StatusConflict, "not_possible")
+	explain(core.ErrFull, http.StatusConflict, "not_possible")
 	explain(core.ErrOtherSecret, http.StatusConflict, "not_possible")
 	explain(core.ErrUnknownUser, http.StatusNotFound, "unknown_user")
 }

@@ -76,7 +76,7 @@ records get offsets far beyond any that it may have used, and 'sluice losses' sh
 		if err := o.resolve(command, "data-dir", "node-id"); err != nil {
 			return err
 		}
-		found, err := server.Restore(command.Context(), o.config, older)
+		found, err := server.Restore(command.Context(), o.config, server.RestoreOptions{AcceptOlder: older})
 		switch {
 		case errors.Is(err, cluster.ErrJournalDamaged):
 			return fmt.Errorf("%w: --accept-older restores the latest metadata that can be read, and loses what came after", err)
