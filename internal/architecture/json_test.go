@@ -2,6 +2,7 @@ package architecture
 
 import (
 	"go/ast"
+	"go/constant"
 	"go/types"
 	"reflect"
 	"slices"
@@ -24,6 +25,7 @@ func readJSON(t *testing.T, root string) (printed, stored []string) {
 			for _, name := range storedTypes {
 				stored = append(stored, shape(name+": ", pkg.Types.Scope().Lookup(name).Type(), nil)...)
 			}
+			stored = append(stored, words(pkg.Types)...)
 			continue
 		}
 		for _, value := range printedTypes(pkg) {
@@ -31,6 +33,20 @@ func readJSON(t *testing.T, root string) (printed, stored []string) {
 		}
 	}
 	return printed, stored
+}
+
+// words lists the constants of a package's own string types, which are stored as they are spelled.
+func words(pkg *types.Package) (all []string) {
+	for _, name := range pkg.Scope().Names() {
+		word, isConstant := pkg.Scope().Lookup(name).(*types.Const)
+		if !isConstant || word.Val().Kind() != constant.String {
+			continue
+		}
+		if kind, isNamed := word.Type().(*types.Named); isNamed {
+			all = append(all, kind.Obj().Name()+": "+word.Val().ExactString())
+		}
+	}
+	return all
 }
 
 func packageLabel(pkg *types.Package) string {
