@@ -186,9 +186,10 @@ func (j *judge) uploads(node *meta.Broker, report *measure.Condition) {
 	look := step("see which topics are behind", "sluice tier status%s", j.brokerFlag(node))
 	switch {
 	case tier.Fenced:
-		j.find(Critical, "tier_fenced", node.ID, fmt.Sprintf("Broker %d has lost its tier for good: %s.", node.ID, tier.Problem),
+		j.find(Critical, "tier_fenced", node.ID, fmt.Sprintf("Broker %d can no longer use its tier: %s.", node.ID, tier.Problem),
 			"It refuses all writes. What it had not uploaded is only on its disks.",
-			step("if the bucket has been restored elsewhere, point clients there, read out what is missing, and stop this cluster", ""))
+			step("if the bucket has been restored elsewhere, point clients there, read out what is missing, and stop this cluster", ""),
+			step("if it is in a newer format, restart the nodes with the Sluice that wrote it", ""))
 	case tier.Problem != "":
 		j.find(Warning, "tier_failing", node.ID, fmt.Sprintf("Broker %d cannot upload: %s.", node.ID, tier.Problem),
 			cost+" Writes at the level tier wait, and the others go on until the disks are full.", step("repair the object store, or the way to it", ""), look)

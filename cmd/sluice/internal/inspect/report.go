@@ -70,7 +70,8 @@ func (d directory) verdict() error {
 	if faulty == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s cannot be read in full: a broker takes what it can from the tier or a journal's other copy, and enters the rest in the loss ledger",
+	return fmt.Errorf("%s cannot be read in full: a broker does not start on a newer format; "+
+		"after damage it takes what it can from the tier or a journal's other copy, and enters the rest in the loss ledger",
 		terminal.Count(faulty, "store"))
 }
 
