@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -147,6 +148,12 @@ func listPartitions(ctx context.Context, admin *kadm.Client, topics []string, on
 			return nil, err
 		}
 		for _, partition := range topic.Partitions.Sorted() {
+			// kadm lists the offsets of whole topics, so this one would fail that even if it is not chosen.
+			// The code's own text speaks of an election, which sends people to wait for a disk that is gone.
+			if errors.Is(partition.Err, kerr.LeaderNotAvailable) {
+				return nil, kafkaclient.Explain(partition.Err,
+					fmt.Sprintf("no broker serves %s: see 'sluice status'", partitionID{topic.Topic, partition.Partition}))
+			}
 			if len(only) == 0 || slices.Contains(only, partition.Partition) {
 				partitions = append(partitions, partitionID{topic.Topic, partition.Partition})
 			}
