@@ -59,7 +59,7 @@ func (n *Node) Activity(node core.NodeID, span time.Duration, done func(measure.
 		canvass(t, n, samplesQuestion, brokers, int((span+measure.Step-1)/measure.Step), func(from meta.NodeID, samples []measure.Sample) {
 			sums, missing = measure.Merge(sums, samples), slices.DeleteFunc(missing, func(id meta.NodeID) bool { return id == from })
 		})
-		done(measure.Activity{StepSeconds: measure.Step.Seconds(), MissingNodes: append([]meta.NodeID{}, missing...), Points: measure.Points(sums, ended)}, nil)
+		done(measure.Activity{StepSeconds: measure.Step.Seconds(), SilentBrokers: append([]meta.NodeID{}, missing...), Points: measure.Points(sums, ended)}, nil)
 	})
 }
 

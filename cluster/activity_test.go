@@ -48,7 +48,7 @@ func TestActivityAddsUpEveryBroker(t *testing.T) {
 	require.Zero(t, exposed)
 
 	brokers[0].kill()
-	require.Equal(t, []core.NodeID{brokers[0].id()}, master.activity(0).MissingNodes)
+	require.Equal(t, []core.NodeID{brokers[0].id()}, master.activity(0).SilentBrokers)
 }
 
 func TestAReadingCountsRequestsErrorsAndLag(t *testing.T) {

@@ -95,8 +95,8 @@ func addTier(total *core.TierStatus, part core.TierStatus) {
 			continue
 		}
 		sum := &total.Topics[at]
-		sum.LocalBytes, sum.BacklogBytes = sum.LocalBytes+topic.LocalBytes, sum.BacklogBytes+topic.BacklogBytes
-		sum.OldestNotUploadedSeconds = max(sum.OldestNotUploadedSeconds, topic.OldestNotUploadedSeconds)
+		sum.LocalBytes, sum.UploadBacklogBytes = sum.LocalBytes+topic.LocalBytes, sum.UploadBacklogBytes+topic.UploadBacklogBytes
+		sum.UploadLagSeconds = max(sum.UploadLagSeconds, topic.UploadLagSeconds)
 		addRequests(&sum.Requests, topic.Requests)
 	}
 }

@@ -112,15 +112,17 @@ type Requests struct {
 // TopicTier is where one topic's records are.
 type TopicTier struct {
 	Topic string `json:"topic"`
-	// LocalBytes and BacklogBytes count batches as they came. The backlog is due and not yet uploaded.
-	LocalBytes   int64 `json:"local_bytes"`
-	BacklogBytes int64 `json:"backlog_bytes"`
-	// RemoteBytes is what the topic takes in the bucket, and UploadedBytes what that took as it came.
-	RemoteBytes      int64   `json:"remote_bytes"`
+	// LocalBytes counts batches as they came.
+	LocalBytes int64 `json:"local_bytes"`
+	// UploadBacklogBytes is the part of those that is due and not yet uploaded.
+	UploadBacklogBytes int64 `json:"upload_backlog_bytes"`
+	// StoredBytes is what the topic takes in the tier, remote or not, once it is compressed.
+	StoredBytes int64 `json:"stored_bytes"`
+	// UploadedBytes is what the same batches took as they came.
 	UploadedBytes    int64   `json:"uploaded_bytes"`
 	CompressionRatio float64 `json:"compression_ratio"`
-	// OldestNotUploadedSeconds is the age of the first record that the tier lacks, or zero.
-	OldestNotUploadedSeconds float64 `json:"oldest_not_uploaded_seconds"`
+	// UploadLagSeconds is the age of the first record that the tier lacks, or zero.
+	UploadLagSeconds float64 `json:"upload_lag_seconds"`
 	// Requests counts those for the topic's own objects.
 	Requests Requests `json:"requests"`
 }
@@ -132,13 +134,13 @@ func (b *Broker) TierStatus(t *env.Task) (TierStatus, error) {
 	}
 	status := TierStatus{Name: b.tier.Bucket.Name(), Remote: b.master.State().Catalog.Remote, Topics: []TopicTier{}}
 	for _, usage := range b.tier.Usages(t) {
-		topic := TopicTier{Topic: usage.Topic, LocalBytes: usage.Local, BacklogBytes: usage.Backlog, RemoteBytes: usage.Remote,
+		topic := TopicTier{Topic: usage.Topic, LocalBytes: usage.Local, UploadBacklogBytes: usage.Backlog, StoredBytes: usage.Remote,
 			UploadedBytes: usage.Plain, Requests: Requests(usage.Requests)}
 		if usage.Remote > 0 {
 			topic.CompressionRatio = float64(usage.Plain) / float64(usage.Remote)
 		}
 		if usage.Oldest != 0 {
-			topic.OldestNotUploadedSeconds = max(b.env.Clock.Wall().Sub(usage.Oldest.Time()), time.Millisecond).Seconds()
+			topic.UploadLagSeconds = max(b.env.Clock.Wall().Sub(usage.Oldest.Time()), time.Millisecond).Seconds()
 		}
 		status.Topics = append(status.Topics, topic)
 	}

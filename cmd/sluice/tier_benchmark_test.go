@@ -190,7 +190,7 @@ func BenchmarkTierBeyondTheLocalLimit(b *testing.B) {
 	reports := []func(){
 		watch(b, "fill-rss", h.residentBytes),
 		watch(b, "disk", func() int64 { return h.filesBytes("") }),
-		watch(b, "backlog", func() int64 { return h.tierStatus().Topics[0].BacklogBytes }),
+		watch(b, "backlog", func() int64 { return h.tierStatus().Topics[0].UploadBacklogBytes }),
 		watch(b, "raft", func() int64 { return h.filesBytes("raft") }),
 	}
 	began := time.Now()

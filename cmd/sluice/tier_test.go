@@ -130,7 +130,7 @@ func TestATierThatIsGivenLaterGetsWhatTheDefaultOneAndTheLogHold(t *testing.T) {
 	b.flags = r.flags("--tier-interval=200ms")
 	b.restart()
 	requireSameText(t, records, b.run("consume", "logs", "--json"))
-	b.awaitTier(func(s core.TierStatus) bool { return s.MovingBytes == 0 && s.Topics[0].BacklogBytes == 0 })
+	b.awaitTier(func(s core.TierStatus) bool { return s.MovingBytes == 0 && s.Topics[0].UploadBacklogBytes == 0 })
 	b.run("topic", "create", "orders", "--set", "durability=tier")
 	b.admin("tier", "flush")
 	left, err := filepath.Glob(filepath.Join(b.directory, "tier", "data", "*", "*"))

@@ -55,8 +55,8 @@ type AtRisk struct {
 	ExposedRecords int64 `json:"exposed_records"`
 	ExposedBytes   int64 `json:"exposed_bytes"`
 	// NotUploadedBytes is what the loss of the disks would cost. It is zero without a remote tier, when that is everything.
-	NotUploadedBytes   int64   `json:"not_uploaded_bytes"`
-	NotUploadedSeconds float64 `json:"not_uploaded_seconds"`
+	NotUploadedBytes   int64   `json:"upload_backlog_bytes"`
+	NotUploadedSeconds float64 `json:"upload_lag_seconds"`
 }
 
 // Finding is one thing that is wrong, or worth knowing.

@@ -96,8 +96,8 @@ func Merge(sums, samples []Sample) []Sample {
 // Activity is the recent past of a cluster, or of one broker.
 type Activity struct {
 	StepSeconds float64 `json:"step_seconds"`
-	// MissingNodes lists the brokers that are left out because they did not answer.
-	MissingNodes []meta.NodeID `json:"missing_nodes"`
+	// SilentBrokers lists the brokers that are left out because they did not answer.
+	SilentBrokers []meta.NodeID `json:"silent_brokers"`
 	// Points is oldest first. A broker adds nothing to those from before its start.
 	Points []Point `json:"points"`
 }
@@ -120,12 +120,12 @@ type Point struct {
 	FetchP99    float64 `json:"fetch_p99_seconds"`
 	Connections int     `json:"connections"`
 	// ExposedRecords adds up the most that each store had acknowledged or shown and not synced.
-	ExposedRecords int64   `json:"exposed_records"`
-	ExposedBytes   int64   `json:"exposed_bytes"`
-	ExposedSeconds float64 `json:"exposed_seconds"`
-	BacklogBytes   int64   `json:"upload_backlog_bytes"`
-	// UploadLag is the age of the oldest record that a remote tier lacks.
-	UploadLag float64 `json:"upload_lag_seconds"`
+	ExposedRecords     int64   `json:"exposed_records"`
+	ExposedBytes       int64   `json:"exposed_bytes"`
+	ExposedSeconds     float64 `json:"exposed_seconds"`
+	UploadBacklogBytes int64   `json:"upload_backlog_bytes"`
+	// UploadLagSeconds is the age of the oldest record that a remote tier lacks.
+	UploadLagSeconds float64 `json:"upload_lag_seconds"`
 }
 
 // Points takes samples that are newest first, and when that one ended.
@@ -139,7 +139,7 @@ func Points(samples []Sample, ended time.Time) []Point {
 			ProduceP50: s.Produce.Quantile(0.5).Seconds(), ProduceP99: s.Produce.Quantile(0.99).Seconds(),
 			FetchP50: s.Fetch.Quantile(0.5).Seconds(), FetchP99: s.Fetch.Quantile(0.99).Seconds(), Connections: s.Connections,
 			ExposedRecords: s.Exposed.Records, ExposedBytes: s.Exposed.Bytes, ExposedSeconds: s.Exposed.Age.Seconds(),
-			BacklogBytes: s.Backlog.Bytes, UploadLag: s.Backlog.Age.Seconds()}
+			UploadBacklogBytes: s.Backlog.Bytes, UploadLagSeconds: s.Backlog.Age.Seconds()}
 	}
 	return points
 }

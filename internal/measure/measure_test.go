@@ -54,6 +54,6 @@ func TestNodesAreAddedUpByAge(t *testing.T) {
 	require.Equal(t, []float64{5, 100}, []float64{points[0].RecordsIn, points[1].RecordsIn})
 	require.Equal(t, time.Unix(98, 0), points[0].Time)
 	require.Equal(t, 0.001, points[1].ProduceP99, "a node with few requests weighs little")
-	require.Equal(t, 1.0, points[1].UploadLag)
-	require.EqualValues(t, 2, points[1].BacklogBytes)
+	require.Equal(t, 1.0, points[1].UploadLagSeconds)
+	require.EqualValues(t, 2, points[1].UploadBacklogBytes)
 }

@@ -74,9 +74,9 @@ func TestStatusAndActivityRefuseWhatTheyCannotDo(t *testing.T) {
 	t.Parallel()
 	n := startNode(t)
 	require.Contains(t, n.call("GET /v1/status", "").ok(), `"code":"no_second_copy"`)
-	require.Contains(t, n.call("GET /v1/activity?seconds=900&node=1", "").ok(), `"step_seconds":2,"missing_nodes":[],"points":[`)
+	require.Contains(t, n.call("GET /v1/activity?seconds=900&broker=1", "").ok(), `"step_seconds":2,"silent_brokers":[],"points":[`)
 	n.call("GET /v1/activity?seconds=901", "").refused(400, "bad_request", "from 1 to 900")
-	n.call("GET /v1/activity?node=2", "").refused(404, "unknown_node", "among the brokers: 2")
+	n.call("GET /v1/activity?broker=2", "").refused(404, "unknown_node", "among the brokers: 2")
 	n.call("POST /v1/losses/acknowledge", `{}`).refused(400, "bad_request", "no entry is named")
 	n.call("POST /v1/losses/acknowledge", `{"through": 1}`).refused(404, "unknown_loss", "no such entry: 1")
 }

@@ -23,8 +23,8 @@ func (a *api) status(ctx context.Context, _ nothing) (health.Status, error) {
 type activityRequest struct {
 	// Seconds is how far back to go: 300 unless it is set, and at most 900.
 	Seconds *int `query:"seconds" json:"-"`
-	// Node is one broker. Without it, all are added up.
-	Node nodeID `query:"node" json:"-"`
+	// Broker chooses one. Without it, all are added up.
+	Broker nodeID `query:"broker" json:"-"`
 }
 
 func (a *api) activity(ctx context.Context, in activityRequest) (measure.Activity, error) {
@@ -36,6 +36,6 @@ func (a *api) activity(ctx context.Context, in activityRequest) (measure.Activit
 		span = time.Duration(*in.Seconds) * time.Second
 	}
 	return await(ctx, a, func(n *cluster.Node, done func(measure.Activity, error)) {
-		n.Activity(ofNode{in.Node}.node(), span, done)
+		n.Activity(ofNode{in.Broker}.node(), span, done)
 	})
 }

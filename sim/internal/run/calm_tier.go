@@ -33,7 +33,7 @@ func (r *Run) awaitStatus(holds func(core.TierStatus) bool) (held bool, last cor
 func (r *Run) awaitUploads() bool {
 	caughtUp, last := r.awaitStatus(func(status core.TierStatus) bool {
 		return status.MovingBytes == 0 && r.host.drained() && !slices.ContainsFunc(status.Topics, func(topic core.TopicTier) bool {
-			return topic.BacklogBytes > 0 || status.Remote && topic.OldestNotUploadedSeconds > 0
+			return topic.UploadBacklogBytes > 0 || status.Remote && topic.UploadLagSeconds > 0
 		})
 	})
 	if !caughtUp {
@@ -48,7 +48,7 @@ func (r *Run) awaitExpiry() bool {
 		return false
 	}
 	expired, last := r.awaitStatus(func(status core.TierStatus) bool {
-		return !slices.ContainsFunc(status.Topics, func(topic core.TopicTier) bool { return topic.RemoteBytes > 0 })
+		return !slices.ContainsFunc(status.Topics, func(topic core.TopicTier) bool { return topic.StoredBytes > 0 })
 	})
 	if !expired {
 		r.History.Violate(check.Swept, "waited %s for deleted records to leave the tier: %+v", patience, last)

@@ -53,7 +53,7 @@ func (o watcher) status(n *cluster.Node) {
 func (o watcher) figures(n *cluster.Node) {
 	n.Reading(func(reading measure.Reading, _ error) { o.world.Tracef("operator", "reads the lags %+v", reading.Lags) })
 	n.Activity(0, time.Minute, func(activity measure.Activity, _ error) {
-		o.world.Tracef("operator", "is shown %d points, without %v", len(activity.Points), activity.MissingNodes)
+		o.world.Tracef("operator", "is shown %d points, without %v", len(activity.Points), activity.SilentBrokers)
 	})
 }
 

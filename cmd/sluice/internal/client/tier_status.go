@@ -66,7 +66,7 @@ func (s tierStatus) title() string {
 func (s tierStatus) backlog() string {
 	var bytes int64
 	for _, topic := range s.fields.Topics {
-		bytes += topic.BacklogBytes
+		bytes += topic.UploadBacklogBytes
 	}
 	text := rounded(bytes) + " to upload"
 	if s.fields.MovingBytes > 0 {
@@ -91,10 +91,10 @@ func (s tierStatus) tables() []*terminal.Table {
 		if t.CompressionRatio > 0 {
 			ratio = fmt.Sprintf("%.1f", t.CompressionRatio)
 		}
-		if t.OldestNotUploadedSeconds > 0 {
-			age = time.Duration(t.OldestNotUploadedSeconds * float64(time.Second)).Round(time.Second).String()
+		if t.UploadLagSeconds > 0 {
+			age = time.Duration(t.UploadLagSeconds * float64(time.Second)).Round(time.Second).String()
 		}
-		topics.Row(t.Topic, rounded(t.LocalBytes), rounded(t.RemoteBytes), ratio, rounded(t.BacklogBytes), age, t.Requests.Puts, t.Requests.Gets)
+		topics.Row(t.Topic, rounded(t.LocalBytes), rounded(t.StoredBytes), ratio, rounded(t.UploadBacklogBytes), age, t.Requests.Puts, t.Requests.Gets)
 	}
 	return []*terminal.Table{summary, topics}
 }

@@ -22,7 +22,7 @@ const charts = [
   { title: 'Upload lag', format: seconds, least: 1, series: [['Oldest not uploaded', value('upload_lag_seconds')]] },
 ];
 
-export function activity(node) {
+export function activity(broker) {
   let pointed = null;
   const span = select('span', [['60', 'Last minute'], ['300', 'Last 5 minutes'], ['900', 'Last 15 minutes']], '300',
     { 'aria-label': 'Time shown', onchange: () => region.refresh() });
@@ -30,8 +30,8 @@ export function activity(node) {
     pointed = at;
     region.redraw();
   };
-  const region = live(() => get('activity', { seconds: span.value, node }), (answer) => {
-    const silent = silentBrokers(answer.missing_nodes);
+  const region = live(() => get('activity', { seconds: span.value, broker }), (answer) => {
+    const silent = silentBrokers(answer.silent_brokers);
     if (answer.points.length === 0) return silent || card(null, empty('Nothing has been measured', 'The charts begin a few seconds after a broker starts.'));
     const points = answer.points.map((p) => ({ ...p, at: Date.parse(p.time) }));
     // The axis follows the points, since the browser's clock may differ from the node's, and a broker may be young.

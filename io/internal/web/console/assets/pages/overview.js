@@ -24,7 +24,7 @@ function summary(s) {
     ['Partitions', count(s.partitions), s.unserved_partitions > 0 ? `${count(s.unserved_partitions)} not served` : `in ${plural(s.topics, 'topic')}`,
       s.unserved_partitions > 0 ? 'critical' : ''],
     ['Not yet synced', bytes(risk.exposed_bytes), plural(risk.exposed_records, 'record')],
-    s.remote_tier ? ['Not yet uploaded', bytes(risk.not_uploaded_bytes), `oldest ${seconds(risk.not_uploaded_seconds)}`] : ['Second copy', 'None', 'no remote tier'],
+    s.remote_tier ? ['Not yet uploaded', bytes(risk.upload_backlog_bytes), `oldest ${seconds(risk.upload_lag_seconds)}`] : ['Second copy', 'None', 'no remote tier'],
     ['New losses', count(s.unacknowledged_losses), link('losses', 'in the ledger'), s.unacknowledged_losses > 0 ? 'warning' : '']);
 }
 
