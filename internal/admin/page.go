@@ -37,18 +37,18 @@ type Records struct {
 type Record struct {
 	Partition int32 `json:"partition"`
 	Offset    int64 `json:"offset"`
-	// Timestamp is in milliseconds since 1970, or -1. Producers can set any number.
-	Timestamp int64    `json:"timestamp"`
-	Key       *Field   `json:"key"`
-	Value     *Field   `json:"value"`
-	Headers   []Header `json:"headers"`
+	// TimestampMillis is in milliseconds since 1970, or -1. Producers can set any number.
+	TimestampMillis int64    `json:"timestamp_ms"`
+	Key             *Field   `json:"key"`
+	Value           *Field   `json:"value"`
+	Headers         []Header `json:"headers"`
 	// OmittedHeaders counts those beyond the first 1000.
 	OmittedHeaders int `json:"omitted_headers,omitempty"`
 }
 
 // Header is one of a record's.
 type Header struct {
-	Name  *Field `json:"name"`
+	Key   *Field `json:"key"`
 	Value *Field `json:"value"`
 }
 
@@ -96,9 +96,9 @@ func (b *browser) take(batches []byte, p place) (next int64, err error) {
 		for all := (kbin.Reader{Src: plain}); len(all.Src) > 0; {
 			r := kbin.Reader{Src: all.VarintBytes()}
 			r.Int8()
-			record := Record{Partition: p.index(), Timestamp: batch.FirstTimestamp + r.Varlong(), Offset: batch.FirstOffset + int64(r.Varint())}
+			record := Record{Partition: p.index(), TimestampMillis: batch.FirstTimestamp + r.Varlong(), Offset: batch.FirstOffset + int64(r.Varint())}
 			if batch.Attributes&appendTimeBit != 0 {
-				record.Timestamp = batch.MaxTimestamp
+				record.TimestampMillis = batch.MaxTimestamp
 			}
 			switch key, value := r.VarintBytes(), r.VarintBytes(); {
 			case !r.Ok():

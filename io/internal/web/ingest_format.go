@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"mime"
 	"slices"
 	"strings"
@@ -189,46 +188,85 @@ func bytesOf(value json.RawMessage) []byte {
 	return append([]byte{}, *text...)
 }
 
+// envelope has the names and the types that 'sluice consume --json' prints.
 type envelope struct {
-	Key         json.RawMessage            `json:"key"`
-	KeyBase64   []byte                     `json:"key_base64"`
-	Value       json.RawMessage            `json:"value"`
-	ValueBase64 []byte                     `json:"value_base64"`
-	Headers     map[string]json.RawMessage `json:"headers"`
-	Timestamp   json.RawMessage            `json:"timestamp"`
+	pair
+	Headers         []pair  `json:"headers"`
+	Timestamp       *string `json:"timestamp"`
+	TimestampMillis *int64  `json:"timestamp_ms"`
 }
 
-func openEnvelope(line []byte, r *kgo.Record) error {
+// pair is the key and the value of a record or of a header.
+type pair struct {
+	Key         json.RawMessage `json:"key"`
+	KeyBase64   []byte          `json:"key_base64"`
+	Value       json.RawMessage `json:"value"`
+	ValueBase64 []byte          `json:"value_base64"`
+}
+
+// open gives fallback as the key if the pair names none.
+func (p pair) open(what string, fallback []byte) (key, value []byte, err error) {
+	key, value = bytesOf(p.Key), bytesOf(p.Value)
+	if p.Value == nil && p.ValueBase64 == nil || value != nil && p.ValueBase64 != nil || key != nil && p.KeyBase64 != nil {
+		return nil, nil, fmt.Errorf("%s has either value or value_base64, and at most one of key and key_base64", what)
+	}
+	if p.KeyBase64 != nil {
+		key = p.KeyBase64
+	} else if p.Key == nil {
+		key = fallback
+	}
+	if p.ValueBase64 != nil {
+		value = p.ValueBase64
+	}
+	return key, value, nil
+}
+
+func openEnvelope(line []byte, r *kgo.Record) (err error) {
 	var e envelope
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&e); err != nil {
-		return fmt.Errorf("it is not an envelope (%.200s): that is an object with value or value_base64, and perhaps key or key_base64, headers and timestamp",
-			strings.TrimPrefix(err.Error(), "json: "))
+		return whyNoEnvelope(err)
 	}
-	if (e.Value == nil) == (e.ValueBase64 == nil) || e.Key != nil && e.KeyBase64 != nil {
-		return errors.New("an envelope has either value or value_base64, and at most one of key and key_base64")
-	}
-	if r.Value = e.ValueBase64; e.Value != nil {
-		r.Value = bytesOf(e.Value)
-	}
-	if e.Key != nil {
-		r.Key = bytesOf(e.Key)
-	} else if e.KeyBase64 != nil {
-		r.Key = e.KeyBase64
+	if r.Key, r.Value, err = e.open("an envelope", r.Key); err != nil {
+		return err
 	}
 	r.Headers = slices.Clip(r.Headers)
-	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
-		r.Headers = append(r.Headers, kgo.RecordHeader{Key: name, Value: bytesOf(e.Headers[name])})
+	for _, header := range e.Headers {
+		key, value, err := header.open("a header", nil)
+		if err != nil {
+			return err
+		}
+		if key == nil {
+			return errors.New("a header needs a key")
+		}
+		r.Headers = append(r.Headers, kgo.RecordHeader{Key: string(key), Value: value})
 	}
-	var millis *int64
-	if e.Timestamp != nil && json.Unmarshal(e.Timestamp, &millis) == nil && millis != nil {
-		r.Timestamp = time.UnixMilli(*millis)
-	} else if e.Timestamp != nil && json.Unmarshal(e.Timestamp, &r.Timestamp) != nil {
-		r.Timestamp = time.Time{}
+	switch {
+	case e.Timestamp != nil && e.TimestampMillis != nil:
+		return errors.New("an envelope has at most one of timestamp and timestamp_ms")
+	case e.Timestamp != nil:
+		r.Timestamp, err = time.Parse(time.RFC3339, *e.Timestamp)
+	case e.TimestampMillis != nil:
+		r.Timestamp = time.UnixMilli(*e.TimestampMillis)
 	}
-	if r.Timestamp.UnixMilli() < 0 {
-		return fmt.Errorf("its timestamp cannot be %.100s: give milliseconds since 1970, or a time like \"2026-03-01T12:00:00Z\"", e.Timestamp)
+	if err != nil || r.Timestamp.UnixMilli() < 0 {
+		return errTimestamp
 	}
 	return nil
+}
+
+var errTimestamp = errors.New(`its timestamp is no time since 1970: give timestamp as in "2026-03-01T12:00:00Z", or milliseconds as timestamp_ms`)
+
+func whyNoEnvelope(err error) error {
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		switch mistyped.Field {
+		case "timestamp", "timestamp_ms":
+			return errTimestamp
+		case "headers":
+			return errors.New(`its headers must be a list, as in [{"key": "app", "value": "web"}]`)
+		}
+	}
+	return fmt.Errorf("it is not an envelope (%.200s): that is an object with value or value_base64, and perhaps key or key_base64, headers, and timestamp or timestamp_ms",
+		strings.TrimPrefix(err.Error(), "json: "))
 }

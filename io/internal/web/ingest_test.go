@@ -81,7 +81,19 @@ func TestWhatCannotBeReadIsRefusedByName(t *testing.T) {
 	n.call(post, `[{"a": 1}, {"a": 2}]`, "Content-Type", "application/json").refused(400, "bad_line", "each element")
 	n.call(post+"?format=envelope", `{"valeu": 1}`).refused(400, "bad_line", `"valeu"`)
 	n.call(post+"?format=envelope", `{"value": 1, "timestamp": "today"}`).refused(400, "bad_line", "timestamp")
-	n.call(post+"?format=envelope", `{"value": 1, "timestamp": 99999999999999}`).refused(400, "bad_line", "ahead of the broker's clock")
+	n.call(post+"?format=envelope", `{"value": 1, "timestamp_ms": 99999999999999}`).refused(400, "bad_line", "ahead of the broker's clock")
+	for line, advice := range map[string]string{
+		`{"value": 1, "timestamp": 1000}`:                                      "milliseconds as timestamp_ms",
+		`{"value": 1, "timestamp_ms": "2026-03-01T12:00:00Z"}`:                 "milliseconds as timestamp_ms",
+		`{"value": 1, "timestamp_ms": -1}`:                                     "no time since 1970",
+		`{"value": 1, "timestamp_ms": 1, "timestamp": "2026-03-01T12:00:00Z"}`: "at most one of timestamp",
+		`{"value": 1, "value_base64": "/w=="}`:                                 "either value or value_base64",
+		`{"value": 1, "headers": {"app": "web"}}`:                              "must be a list",
+		`{"value": 1, "headers": [{"value": "web"}]}`:                          "needs a key",
+		`{"value": 1, "headers": [{"key": "app"}]}`:                            "a header has either value",
+	} {
+		n.call(post+"?format=envelope", line).refused(400, "bad_line", advice)
+	}
 	n.call(post+"?key_field=host", `{"a": 1}`).refused(400, "bad_line", `no field "host"`)
 	n.call(post+"?header=a", "a").refused(400, "bad_request", "NAME=VALUE")
 	n.call(post+"?partition=1", "a").refused(400, "bad_request", "no partition 1")
@@ -128,12 +140,12 @@ func TestALineWithATimestampThatTheTopicRefusesIsNamed(t *testing.T) {
 	n := startNode(t)
 	n.call("POST /v1/topics", `{"name": "logs", "settings": {"message.timestamp.before.max.ms": "86400000"}}`).ok()
 	for _, timestamp := range []int64{time.Now().UnixMicro(), time.Now().Unix()} {
-		got := n.call(post, fmt.Sprintf("{\"value\": 1}\n{\"value\": 2, \"timestamp\": %d}\n", timestamp))
+		got := n.call(post, fmt.Sprintf("{\"value\": 1}\n{\"value\": 2, \"timestamp_ms\": %d}\n", timestamp))
 		got.refused(400, "bad_line", "line 2: its timestamp")
 		require.Equal(t, 1, got.receipt().Through)
 	}
 	n.call("PATCH /v1/topics/logs/settings", `{"settings": {"message.timestamp.type": "LogAppendTime"}}`).ok()
-	n.call(post, `{"value": 3, "timestamp": 0}`).ok()
+	n.call(post, `{"value": 3, "timestamp_ms": 0}`).ok()
 	require.Equal(t, []string{"1", "1", "3"}, n.values("logs", ""))
 }
 
@@ -177,7 +189,7 @@ func TestARoundThatFailsInPartIsAccountedForLineByLine(t *testing.T) {
 	body := fmt.Sprintf(`{"key": "a", "value": 1}
 {"key": "d", "value": 2}
 {"key": "a", "value": 3}
-{"key": "d", "value": 4, "timestamp": %d}`, time.Now().Add(50*time.Minute).UnixMilli())
+{"key": "d", "value": 4, "timestamp_ms": %d}`, time.Now().Add(50*time.Minute).UnixMilli())
 	s := beginIngestion(t, n.AdminAddress(), "?format=envelope", len(body))
 	n.call("PATCH /v1/topics/logs/settings", `{"settings": {"message.timestamp.after.max.ms": "60000"}}`).ok()
 	s.write(body)
@@ -219,4 +231,19 @@ func TestHalfALineFromASenderThatDiesIsNotStored(t *testing.T) {
 	got.refused(400, "bad_request", "cut short")
 	require.Positive(t, got.receipt().Through)
 	require.True(t, slices.Equal(lines[:got.receipt().Through], n.values("logs", "")))
+}
+
+func TestAnEnvelopeTakesTheFieldsThatConsumePrints(t *testing.T) {
+	n := startNode(t)
+	n.call("POST /v1/topics/logs/records?format=envelope&key=all&header=a=0", `{"timestamp":"1970-01-01T00:00:01.500Z","key":null,"value":null,`+
+		`"value_base64":"/w==","headers":[{"key":"z","value":"1"},{"key":"z","value":null,"value_base64":"/g=="},{"key":"b","value":null}]}
+{"value": "bare"}`).ok()
+	records := walk[admin.Record](n, "/v1/topics/logs/records?")
+	var headers []string
+	for _, header := range records[0].Headers {
+		headers = append(headers, bytesIn(header.Key)+"="+bytesIn(header.Value))
+	}
+	require.Equal(t, []string{"a=0", "z=1", "z=\xfe", "b=<null>"}, headers)
+	require.Equal(t, []string{"<null>", "\xff", "all"}, []string{bytesIn(records[0].Key), bytesIn(records[0].Value), bytesIn(records[1].Key)})
+	require.EqualValues(t, 1500, records[0].TimestampMillis)
 }

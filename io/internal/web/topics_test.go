@@ -99,14 +99,15 @@ func TestAPageIsNotDisturbedByChangesBeforeIt(t *testing.T) {
 func TestRecordsAreBrowsedByOffsetAndTimeWithAnyBytes(t *testing.T) {
 	n := startNode(t)
 	n.call("POST /v1/topics", `{"name": "logs", "partitions": 40}`).ok()
-	n.call("POST /v1/topics/logs/records?format=envelope&partition=1", `{"value": "<b>é</b>", "timestamp": 1000, "key": "k", "headers": {"h": "v"}}
+	n.call("POST /v1/topics/logs/records?format=envelope&partition=1", `{"value": "<b>é</b>", "timestamp_ms": 1000, "key": "k", "headers": [{"key": "h", "value": "v"}]}
 {"value_base64": "/wA=", "timestamp": "1970-01-01T00:00:02Z"}
-{"value": null, "timestamp": 3000}`).ok()
+{"value": null, "timestamp_ms": 3000}`).ok()
 	n.call("POST /v1/topics/logs/records?partition=39", "last").ok()
 
 	all := walk[admin.Record](n, "/v1/topics/logs/records?limit=1")
 	require.Len(t, all, 4)
-	require.Equal(t, "k h v", bytesIn(all[0].Key)+" "+bytesIn(all[0].Headers[0].Name)+" "+bytesIn(all[0].Headers[0].Value))
+	require.Equal(t, "k h v", bytesIn(all[0].Key)+" "+bytesIn(all[0].Headers[0].Key)+" "+bytesIn(all[0].Headers[0].Value))
+	require.Equal(t, []int64{1000, 2000}, []int64{all[0].TimestampMillis, all[1].TimestampMillis})
 	require.Equal(t, []string{"<b>é</b>", "\xff\x00", "<null>", "last"}, n.values("logs", ""))
 	require.Equal(t, []string{"<null>", "last"}, n.values("logs", "from=-1"))
 	require.Equal(t, []string{"<null>"}, n.values("logs", "from=2&partition=1"))

@@ -42,7 +42,7 @@ async function browse(topic, asked, page) {
   const found = await get(path`topics/${topic.name}/records` + parameters);
   // The API goes partition by partition. Only a list that is whole can be put in order of time.
   const byTime = newest && page.after === '' && found.next === '';
-  if (byTime) found.items.reverse().sort((a, b) => Number(b.timestamp) - Number(a.timestamp));
+  if (byTime) found.items.reverse().sort((a, b) => Number(b.timestamp_ms) - Number(a.timestamp_ms));
   found.summary = [
     filter ? `${plural(found.items.length, 'match', 'matches')} in ${plural(found.scanned, 'record')}` : plural(found.items.length, 'record'),
     newest && `from the last ${count(tail)} of each partition`,
@@ -64,10 +64,10 @@ export function recordTable(topic, records) {
   return h('div.records', { onclick }, table([
     ['Partition', (r) => r.partition, 'number'],
     ['Offset', (r) => button(offset(r.offset), () => open(topic, r), 'link', `Open offset ${r.offset} of partition ${r.partition}`), 'number'],
-    ['Time', (r) => time(r.timestamp, { millis: true }), 'nowrap'],
+    ['Time', (r) => time(r.timestamp_ms, { millis: true }), 'nowrap'],
     ['Key', (r) => glimpse(r.key)],
     records.some((r) => r.headers.length > 0) &&
-      ['Headers', (r) => h('code.clipped', r.headers.slice(0, 8).map((header) => `${brief(header.name)}=${brief(header.value)}`).join(' '))],
+      ['Headers', (r) => h('code.clipped', r.headers.slice(0, 8).map((header) => `${brief(header.key)}=${brief(header.value)}`).join(' '))],
     ['Value', (r) => glimpse(r.value), 'wide'],
   ], records));
 }
@@ -124,8 +124,8 @@ async function open(topic, listed) {
   }
   const text = (f) => h('code', f === null ? muted('null') : [f.text ?? [badge('binary'), ' ', hex(bytesOf(f))], f.truncated && '…']);
   show(`Offset ${record.offset} of partition ${record.partition}`, [
-    facts(['Time', time(record.timestamp, { millis: true })], ['Key', text(record.key)]),
-    record.headers.length > 0 && h('div.field', h('h3', 'Headers'), facts(...record.headers.map((header) => [text(header.name), text(header.value)]))),
+    facts(['Time', time(record.timestamp_ms, { millis: true })], ['Key', text(record.key)]),
+    record.headers.length > 0 && h('div.field', h('h3', 'Headers'), facts(...record.headers.map((header) => [text(header.key), text(header.value)]))),
     whole('Value', record.value),
   ]);
 }
