@@ -24,14 +24,14 @@ func newTierStatusCommand() *cobra.Command {
 		Long: `Show the tier, what holds up its uploads if anything does, and for each topic:
 
   LOCAL          what the data directories keep, as it came
-  REMOTE         what the tier keeps, compressed
+  STORED         what the tier keeps, compressed
   RATIO          how many times smaller that is than it came
   BACKLOG        what is due for upload
   NOT-UPLOADED   the age of the oldest record that the tier lacks
   PUTS, GETS     requests for the topic's own objects, since the broker started
 
 Slow topics share objects, whose requests count only in the total. In a cluster the brokers are
-added up. With --broker, all but REMOTE and RATIO is that of one.`,
+added up. With --broker, all but STORED and RATIO is that of one.`,
 		Example: `  sluice tier status
   sluice tier status --broker 2 --json`,
 		Args: program.Arguments(),
@@ -80,12 +80,12 @@ func (s tierStatus) tables() []*terminal.Table {
 	summary.Row("Tier", s.title())
 	if s.fields.Problem != "" {
 		summary.Row("Problem", s.fields.Problem)
-		summary.Row("Note", "REMOTE leaves out the shared objects that cannot be read now")
+		summary.Row("Note", "STORED leaves out the shared objects that cannot be read now")
 	}
 	summary.Row("Backlog", s.backlog())
 	summary.Row("Requests", fmt.Sprintf("%s, %s, %s, %s; %d failed", terminal.Count(r.Puts, "put"), terminal.Count(r.Gets, "get"),
 		terminal.Count(r.Deletes, "delete"), terminal.Count(r.Lists, "list"), r.Failures))
-	topics := terminal.NewTable("TOPIC", "LOCAL", "REMOTE", "RATIO", "BACKLOG", "NOT-UPLOADED", "PUTS", "GETS")
+	topics := terminal.NewTable("TOPIC", "LOCAL", "STORED", "RATIO", "BACKLOG", "NOT-UPLOADED", "PUTS", "GETS")
 	for _, t := range slices.SortedFunc(slices.Values(s.fields.Topics), func(a, b core.TopicTier) int { return cmp.Compare(a.Topic, b.Topic) }) {
 		var ratio, age string
 		if t.CompressionRatio > 0 {

@@ -132,7 +132,7 @@ func TestStatusShowsABackfillAndKeepsAProblemAsText(t *testing.T) {
 	admin := answering(t, http.StatusOK, `{"name":"s3://b","remote":true,"problem":"down\u001b[2J","moving_bytes":2048,
 		"topics":[{"topic":"logs","local_bytes":4096,"upload_backlog_bytes":1024,"upload_lag_seconds":61.2,"requests":{"puts":3,"gets":4}}]}`)
 	out, _ := execute(t, program.Succeeded, "tier", "status", "--admin", admin)
-	require.Regexp(t, `Problem +down\\x1b\[2J\nNote +REMOTE leaves out.*\nBacklog +1 KiB to upload, and 2 KiB to move`, out)
+	require.Regexp(t, `Problem +down\\x1b\[2J\nNote +STORED leaves out.*\nBacklog +1 KiB to upload, and 2 KiB to move`, out)
 	require.Regexp(t, `logs +4 KiB +0 B +- +1 KiB +1m1s +3 +4`, out)
 }
 
