@@ -146,8 +146,10 @@ type Setting struct {
 	Default string `json:"default"`
 	IsSet   bool   `json:"is_set"`
 	// Fixed means that it can be given only when the topic is created.
-	Fixed bool   `json:"fixed"`
-	Help  string `json:"help"`
+	Fixed bool `json:"fixed"`
+	// Ignored means that it is accepted for Kafka's sake, and has no effect.
+	Ignored bool   `json:"ignored"`
+	Help    string `json:"help"`
 }
 
 // Settings lists every setting of a topic, by name.
@@ -164,6 +166,7 @@ func (s *Session) Settings(t *env.Task, name string) (settings []Setting, err er
 		answer := only(response.Resources)
 		for _, c := range answer.Configs {
 			setting := Setting{Name: c.Name, Value: textOf(c.Value), IsSet: c.Source == kmsg.ConfigSourceDynamicTopicConfig, Fixed: c.ReadOnly, Help: textOf(c.Documentation)}
+			setting.Ignored = setting.Help == inquiry.IgnoredHelp
 			for _, synonym := range c.ConfigSynonyms {
 				if synonym.Source == kmsg.ConfigSourceDefaultConfig {
 					setting.Default = textOf(synonym.Value)

@@ -12,6 +12,10 @@ import (
 // with it does not make its sender one of the group's readers.
 const OperatorID = "sluice-admin"
 
+// IgnoredHelp is the documentation of each topic setting that has no effect. DescribeConfigs has no
+// other place to say so, and commands of any release compare with it, so it must not be reworded.
+const IgnoredHelp = "Ignored: accepted for compatibility with Kafka."
+
 // Question may have any of its parts, and the Answer has those of the same names.
 type Question struct {
 	Extents []meta.Key     `json:"extents,omitempty"`

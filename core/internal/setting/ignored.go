@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/sluice/sluice/internal/inquiry"
 )
 
 // ignored are Kafka's settings that mean nothing here. Applications set them out of habit.
@@ -38,7 +40,7 @@ var ignored = []Definition{
 
 // ignore still checks the type, because Kafka's tools parse what they are shown.
 func ignore(name string, kind kmsg.ConfigType, fallback string) Definition {
-	return Definition{Name: name, Type: kind, Default: fallback, ignored: true, Doc: "Ignored: accepted for compatibility with Kafka.",
+	return Definition{Name: name, Type: kind, Default: fallback, ignored: true, Doc: inquiry.IgnoredHelp,
 		set: func(_ *Topic, value string) (err error) {
 			switch value = strings.TrimSpace(value); kind {
 			case kmsg.ConfigTypeInt:

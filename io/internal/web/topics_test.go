@@ -60,6 +60,11 @@ func TestATopicIsCreatedChangedAndDeleted(t *testing.T) {
 	require.Equal(t, map[string]string{"retention.ms": "60000"}, changed.Settings)
 	n.call("PATCH /v1/topics/logs/settings", `{"settings": {"durability": "forever"}}`).refused(400, "bad_request", "durability")
 	require.Contains(t, n.call("GET /v1/topics/logs/settings", "").ok(), `"name":"retention.ms","value":"60000","default":"604800000","is_set":true`)
+	ignored := map[string]bool{}
+	for _, setting := range decoded[[]admin.Setting](n.call("GET /v1/topics/logs/settings", "")) {
+		ignored[setting.Name] = setting.Ignored
+	}
+	require.Subset(t, ignored, map[string]bool{"min.insync.replicas": true, "retention.ms": false})
 	require.Equal(t, 5, decoded[admin.Topic](n.call("POST /v1/topics/logs/partitions", `{"total": 5}`)).Partitions)
 	n.call("POST /v1/topics/logs/partitions", `{"total": 3}`).refused(400, "bad_request", "only grow")
 

@@ -161,6 +161,13 @@ func (c *connection) errSilent() error {
 type adminWork func(ctx context.Context, admin *kadm.Client, arguments []string) (report, error)
 
 func (c *connection) administer(work adminWork) func(*cobra.Command, []string) error {
+	return c.operate(func(ctx context.Context, client *kgo.Client, arguments []string) (report, error) {
+		return work(ctx, kadm.NewClient(client), arguments)
+	})
+}
+
+// operate is administer for work that needs a request which kadm cannot make.
+func (c *connection) operate(work func(context.Context, *kgo.Client, []string) (report, error)) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, arguments []string) error {
 		client, err := c.dial(command.Context(), kgo.ClientID(inquiry.OperatorID))
 		if err != nil {
@@ -168,7 +175,7 @@ func (c *connection) administer(work adminWork) func(*cobra.Command, []string) e
 		}
 		defer client.Close()
 		return c.ask(command.Context(), func(ctx context.Context) error {
-			result, err := work(ctx, kadm.NewClient(client), arguments)
+			result, err := work(ctx, client, arguments)
 			if result != nil {
 				err = errors.Join(err, c.print(command.OutOrStdout(), result))
 			}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -137,7 +136,7 @@ func (p *producer) prepareTopic(ctx context.Context, topic string) (int, error) 
 		if err != nil {
 			return err
 		}
-		settings, _ := describeSettings(ctx, kadm.NewClient(client), topic)
+		settings, _ := describeSettings(ctx, client, topic)
 		for _, setting := range settings {
 			if limit, err := strconv.Atoi(setting.Value); err == nil && setting.Name == "max.message.bytes" {
 				batchBytes = min(max(limit, batchBytesMin), batchBytesMax)

@@ -8,10 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
+	"github.com/sluice/sluice/internal/inquiry"
 )
 
 type listedTopic struct {
@@ -84,6 +87,8 @@ type topicSetting struct {
 	Name   string `json:"name"`
 	Value  string `json:"value"`
 	Source string `json:"source"`
+	// Ignored means that the broker accepts the setting for Kafka's sake, and that it has no effect.
+	Ignored bool `json:"ignored"`
 }
 
 func (d topicDescription) tables() []*terminal.Table {
@@ -94,9 +99,13 @@ func (d topicDescription) tables() []*terminal.Table {
 	for _, p := range d.Partitions {
 		partitions.Row(p.Partition, optional(p.Broker), optional(p.Epoch), optional(p.Start), optional(p.End))
 	}
-	settings := terminal.NewTable("SETTING", "VALUE", "SOURCE")
+	settings := terminal.NewTable("SETTING", "VALUE", "SOURCE", "NOTE")
 	for _, setting := range d.Settings {
-		settings.Row(setting.Name, setting.Value, setting.Source)
+		var note string
+		if setting.Ignored {
+			note = "ignored"
+		}
+		settings.Row(setting.Name, setting.Value, setting.Source, note)
 	}
 	return []*terminal.Table{summary, partitions, settings}
 }
@@ -108,13 +117,14 @@ func newTopicDescribeCommand(c *connection) *cobra.Command {
 		Example: `  sluice topic describe logs
   sluice topic describe logs --json | jq '.partitions[].end_offset'`,
 		Args: program.Arguments("TOPIC"),
-		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
+		RunE: c.operate(func(ctx context.Context, client *kgo.Client, topics []string) (report, error) {
+			admin := kadm.NewClient(client)
 			details, err := describeTopics(ctx, admin, topics)
 			if err != nil {
 				return nil, err
 			}
 			description := topicDescription{Name: topics[0]}
-			if description.Settings, err = describeSettings(ctx, admin, topics[0]); err != nil {
+			if description.Settings, err = describeSettings(ctx, client, topics[0]); err != nil {
 				return nil, err
 			}
 			description.Partitions, err = describePartitions(ctx, admin, details[topics[0]])
@@ -146,17 +156,21 @@ func describePartitions(ctx context.Context, admin *kadm.Client, topic kadm.Topi
 	return partitions, failure
 }
 
-func describeSettings(ctx context.Context, admin *kadm.Client, topic string) ([]topicSetting, error) {
-	answers, err := admin.DescribeTopicConfigs(ctx, topic)
+// describeSettings asks for the documentation too, since only that tells which settings are ignored.
+func describeSettings(ctx context.Context, client *kgo.Client, topic string) ([]topicSetting, error) {
+	request := kmsg.NewPtrDescribeConfigsRequest()
+	request.IncludeDocumentation = true
+	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}}
+	response, err := request.RequestWith(ctx, client)
 	if err != nil {
 		return nil, err
 	}
-	answer, err := answers.On(topic, nil)
-	if err == nil {
-		err = answer.Err
+	if len(response.Resources) == 0 {
+		return nil, fmt.Errorf("the broker's answer leaves out %q", topic)
 	}
-	if err != nil {
-		return nil, aTopic.refused(topic, err, answer.ErrMessage)
+	answer := response.Resources[0]
+	if err := aTopic.refused(topic, kerr.ErrorForCode(answer.ErrorCode), textOf(answer.ErrorMessage)); err != nil {
+		return nil, err
 	}
 	settings := []topicSetting{}
 	for _, config := range answer.Configs {
@@ -167,8 +181,15 @@ func describeSettings(ctx context.Context, admin *kadm.Client, topic string) ([]
 		case kmsg.ConfigSourceDefaultConfig:
 			source = "default"
 		}
-		settings = append(settings, topicSetting{config.Key, config.MaybeValue(), source})
+		settings = append(settings, topicSetting{config.Name, textOf(config.Value), source, textOf(config.Documentation) == inquiry.IgnoredHelp})
 	}
 	slices.SortFunc(settings, func(a, b topicSetting) int { return strings.Compare(a.Name, b.Name) })
 	return settings, nil
+}
+
+func textOf(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return *text
 }

@@ -47,10 +47,10 @@ export function settingsTab({ name }) {
   const rank = (s) => (order.includes(s.name) ? order.indexOf(s.name) : order.length);
   const list = (settings) => table([
     ['Setting', (s) => [h('code', s.name), h('small', s.help)], 'name'],
-    ['Value', (s) => [h('span.value', editorOf(s.name).write(s.value) || muted(none)), s.is_set && badge('set', 'notice')], 'name'],
+    ['Value', (s) => [h('span.value', editorOf(s.name).write(s.value) || muted(none)), s.is_set && (s.ignored ? badge('ignored', 'warning') : badge('set', 'notice'))], 'name'],
     ['Actions', (s) => (s.fixed ? muted('fixed') : button('Change', () => change(name, s), 'small', `Change ${s.name}`)), 'actions'],
   ], settings);
-  const matters = (s) => s.is_set || !(s.fixed || s.help.startsWith('Ignored'));
+  const matters = (s) => s.is_set || !(s.fixed || s.ignored);
   return card(null, live(() => get(path`topics/${name}/settings`), (all) => list(all.filter(matters).sort((a, b) => rank(a) - rank(b))), { every: 15_000 }));
 }
 
