@@ -27,6 +27,24 @@ func TestAnAddressForTheOtherPortIsRefusedAndNotIgnored(t *testing.T) {
 	require.Contains(t, refusal, "set SLUICE_ADMIN too")
 }
 
+func TestASpareAddressIsIgnoredBesideTheNeededOne(t *testing.T) {
+	broker, other := startBroker(t, t.TempDir()), startBroker(t, t.TempDir())
+	execute(t, program.Succeeded, "topic", "create", "logs", "--admin", other.AdminAddress(), "--brokers", broker.Address())
+	execute(t, program.Succeeded, "topic", "close", "logs", "-b", other.Address(), "--admin", broker.AdminAddress())
+	execute(t, program.Succeeded, "losses", "--admin", broker.AdminAddress(), "--brokers", other.Address())
+	execute(t, program.Misused, "topic", "close", "--admin", broker.AdminAddress(), "--brokers", other.Address())
+	help, _ := execute(t, program.Succeeded, "topic", "list", "--help")
+	require.NotContains(t, help, "--admin")
+}
+
+func TestEveryCommandThatTakesOneAddressTakesBoth(t *testing.T) {
+	for commands := Commands(); len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {
+		if command := commands[0]; command.Runnable() {
+			require.Equal(t, command.Flag("brokers") == nil, command.Flag("admin") == nil, command.CommandPath())
+		}
+	}
+}
+
 func TestVariablesNameThePortsUnlessFlagsDo(t *testing.T) {
 	broker, other := startBroker(t, t.TempDir()), startBroker(t, t.TempDir())
 	t.Setenv("SLUICE_BROKERS", broker.Address())

@@ -67,7 +67,7 @@ func offer(command *cobra.Command, kind, typed string) []string {
 	// A twin of the command has the same flags, and so reaches the broker as it would.
 	twin := new(cobra.Command)
 	var names []string
-	if command.Flag("brokers") != nil {
+	if uses(command, "brokers") {
 		c := newConnection(twin)
 		copyFlags(command, twin)
 		names = c.names(ctx, kind)

@@ -31,24 +31,9 @@ func Commands() []*cobra.Command {
 		newRuleCommand(), newStatusCommand(),
 	}
 	for _, command := range commands {
-		command.SetFlagErrorFunc(explainWrongPort)
+		allowSpareAddress(command)
 	}
 	return commands
-}
-
-// explainWrongPort is for --brokers where --admin is wanted, and the other way round.
-func explainWrongPort(command *cobra.Command, err error) error {
-	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
-	if !isUnknown {
-		return err
-	}
-	switch name := unknown.GetSpecifiedName(); {
-	case (name == "brokers" || name == "b") && command.Flag("admin") != nil:
-		return errors.New("this command asks the admin port: give --admin in place of --brokers")
-	case name == "admin" && command.Flag("brokers") != nil:
-		return errors.New("this command speaks the Kafka protocol: give --brokers in place of --admin")
-	}
-	return err
 }
 
 // patience is the --timeout flag.
