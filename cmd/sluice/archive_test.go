@@ -24,8 +24,8 @@ func promotedArchiveGoesOnWhereItsGroupWas(t *testing.T) {
 
 	c := startCluster(t, both, "broker")
 	b := c.nodes[1].broker
-	require.Contains(t, b.try("", "topic", "archive", "absent", "--from", source.Brokers, "--admin", b.Admin).failed(t, program.Failed), `no topic "absent"`)
-	created := b.try("", "topic", "archive", "orders", "--from", source.Brokers, "--admin", b.Admin)
+	require.Contains(t, b.try("", "topic", "archive", "absent", "--source", source.Brokers, "--admin", b.Admin).failed(t, program.Failed), `no topic "absent"`)
+	created := b.try("", "topic", "archive", "orders", "--source", source.Brokers, "--admin", b.Admin)
 	require.Contains(t, created.succeeded(t), "4 partitions")
 	require.Contains(t, created.messages, "No archiver is running")
 	require.Regexp(t, `retention.ms +-1 `, b.run("topic", "describe", "orders"))

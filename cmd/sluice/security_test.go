@@ -117,7 +117,7 @@ func TestLockedClusterKeepsOutOtherNodesAndArchivesALockedSource(t *testing.T) {
 
 	c := startClusterOn(t, startRemote(t), ours.serving("--source-logins", logins, "--tier-interval=100ms"), both, "archiver")
 	b := c.nodes[1].broker
-	b.run(ours.asRoot("topic", "archive", "orders", "--from", source.Brokers, "--source-logins", logins, "--admin", b.Admin)...)
+	b.run(ours.asRoot("topic", "archive", "orders", "--source", source.Brokers, "--source-logins", logins, "--admin", b.Admin)...)
 	requireSameText(t, text, b.run(ours.asRoot("consume", "orders", "--follow", "-n", "100")...))
 
 	intruder := c.plan(3, "broker", "--cluster-secret-file", theirs.secret)

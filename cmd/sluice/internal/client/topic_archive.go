@@ -25,7 +25,7 @@ import (
 
 type archival struct {
 	*connection
-	from         []string
+	source       []string
 	sourceTopic  string
 	settings     kafkaclient.Pairs
 	sourceLogins string
@@ -35,43 +35,43 @@ type archival struct {
 func newTopicArchiveCommand(c *connection) *cobra.Command {
 	a := &archival{connection: c}
 	command := &cobra.Command{
-		Use:   "archive TOPIC --from HOST:PORT",
+		Use:   "archive TOPIC --source HOST:PORT",
 		Short: "Keep a read-only copy of a topic in another cluster",
 		Long: `Create a read-only topic that follows one in any Kafka-protocol cluster, with its partitions,
 offsets, timestamps and headers. It is kept for ever, unless --set says otherwise.
 
 A node with the role archiver does the copying, so that must reach the source too. --admin is
 asked only whether one is running. 'sluice topic promote' makes the copy writable.`,
-		Example: `  sluice topic archive orders --from kafka1:9092,kafka2:9092
-  sluice topic archive eu-logs --from kafka1:9092 --source-topic logs --set retention.ms=31536000000`,
+		Example: `  sluice topic archive orders --source kafka1:9092,kafka2:9092
+  sluice topic archive eu-logs --source kafka1:9092 --source-topic logs --set retention.ms=31536000000`,
 		Args: program.Arguments("TOPIC"),
 		RunE: a.run,
 	}
 	flags := command.Flags()
-	flags.StringSliceVar(&a.from, "from", nil, "`HOST:PORT` of one or more of the source's brokers, with commas between")
+	flags.StringSliceVar(&a.source, "source", nil, "`HOST:PORT` of one or more of the source's brokers, with commas between")
 	flags.StringVar(&a.sourceTopic, "source-topic", "", "the topic's `NAME` at the source (default: the same)")
 	flags.Var(&a.settings, "set", "a topic setting (repeatable)")
 	flags.StringVar(&a.sourceLogins, "source-logins", "", "TOML `FILE` that says how to log in at the source, as the archiver has it")
 	a.port = c.alsoAdmin(command)
-	cobra.CheckErr(command.MarkFlagRequired("from"))
+	cobra.CheckErr(command.MarkFlagRequired("source"))
 	return command
 }
 
 func (a *archival) run(command *cobra.Command, topics []string) error {
-	from, sourceTopic := strings.Join(strings.Fields(strings.Join(a.from, " ")), ","), cmp.Or(a.sourceTopic, topics[0])
-	if from == "" {
-		return program.Usagef("--from is empty")
+	source, sourceTopic := strings.Join(strings.Fields(strings.Join(a.source, " ")), ","), cmp.Or(a.sourceTopic, topics[0])
+	if source == "" {
+		return program.Usagef("--source is empty")
 	}
 	if err := program.ReadVariable(command.Flag("source-logins")); err != nil {
 		return err
 	}
-	partitions, err := a.countPartitions(command.Context(), from, sourceTopic)
+	partitions, err := a.countPartitions(command.Context(), source, sourceTopic)
 	if err != nil {
 		return err
 	}
 	settings := map[string]*string{"retention.ms": new("-1")}
 	maps.Copy(settings, a.settings.Settings())
-	settings[meta.ArchiveSourceSetting], settings[meta.ArchiveTopicSetting] = &from, &sourceTopic
+	settings[meta.ArchiveSourceSetting], settings[meta.ArchiveTopicSetting] = &source, &sourceTopic
 	if err := a.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
 		return createTopics(ctx, admin, topics, partitions, settings, "created, to archive "+terminal.Count(partitions, "partition"))
 	})(command, topics); err != nil {
