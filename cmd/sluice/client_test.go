@@ -50,7 +50,7 @@ func TestTopicCommands(t *testing.T) {
 	b.run("topic", "create", "logs", "--partitions", "2", "--set", "retention.ms=3600000")
 	require.Contains(t, b.try("", "topic", "create", "logs").failed(t, program.Failed), "TOPIC_ALREADY_EXISTS")
 	require.Contains(t, b.try("", "topic", "create", "table", "--set", "cleanup.policy=compact").failed(t, program.Failed), "compact")
-	b.run("topic", "add-partitions", "logs", "--count", "1")
+	b.run("topic", "add-partitions", "logs", "--total", "3")
 	require.Regexp(t, `(?m)^logs +3\b`, b.run("topic", "list"))
 
 	require.Regexp(t, `retention.ms +3600000`, b.run("topic", "describe", "logs"))

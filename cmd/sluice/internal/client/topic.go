@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/sluice/sluice/cmd/internal/kafkaclient"
 	"github.com/sluice/sluice/cmd/internal/program"
@@ -95,35 +96,38 @@ func newTopicAlterCommand(c *connection) *cobra.Command {
 }
 
 func newAddPartitionsCommand(c *connection) *cobra.Command {
-	var count int32
+	var total int32
 	command := &cobra.Command{
-		Use:   "add-partitions TOPIC... --count N",
+		Use:   "add-partitions TOPIC... --total N",
 		Short: "Add partitions to topics",
-		Long: `Add partitions to topics. Records stay where they are, and a key may map to another
-partition from now on. Partitions cannot be removed.`,
-		Example: "  sluice topic add-partitions logs --count 4",
+		Long: `Add partitions until each topic has N, so that running it again changes nothing. Records stay
+where they are, and a key may map to another partition from now on. Partitions cannot be removed.`,
+		Example: "  sluice topic add-partitions logs --total 8",
 		Args:    program.Arguments("TOPIC..."),
 		PreRunE: func(*cobra.Command, []string) error {
-			if count < 1 {
-				return errors.New("give --count, the number of partitions to add, of at least 1")
+			if total < 1 {
+				return errors.New("give --total, the number of partitions to end with, of at least 1")
 			}
 			return nil
 		},
 		RunE: c.administer(func(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
-			if _, err := describeTopics(ctx, admin, topics); err != nil {
-				return nil, err
-			}
-			answers, err := admin.CreatePartitions(ctx, int(count), topics...)
+			before, err := describeTopics(ctx, admin, topics)
 			if err != nil {
 				return nil, err
 			}
-			result := "added " + terminal.Count(count, "partition")
-			return changeEach(topics, result, answers, func(answer kadm.CreatePartitionsResponse) error {
+			answers, err := admin.UpdatePartitions(ctx, int(total), topics...)
+			if err != nil {
+				return nil, err
+			}
+			return changeEach(topics, "has "+terminal.Count(total, "partition"), answers, func(answer kadm.CreatePartitionsResponse) error {
+				if errors.Is(answer.Err, kerr.InvalidPartitions) && len(before[answer.Topic].Partitions) == int(total) {
+					return nil
+				}
 				return aTopic.refused(answer.Topic, answer.Err, answer.ErrMessage)
 			})
 		}),
 	}
-	command.Flags().Int32VarP(&count, "count", "n", 0, "number of partitions to add")
+	command.Flags().Int32Var(&total, "total", 0, "number of partitions that each topic is to have")
 	return command
 }
 

@@ -18,3 +18,15 @@ func TestASettingWithoutEffectIsShownAsIgnored(t *testing.T) {
 	require.Contains(t, out, `{"name":"min.insync.replicas","value":"2","source":"topic","ignored":true}`)
 	require.Contains(t, out, `{"name":"retention.ms","value":"5000","source":"topic","ignored":false}`)
 }
+
+func TestAddingPartitionsIsSafeToRepeat(t *testing.T) {
+	t.Setenv("SLUICE_BROKERS", startBroker(t, t.TempDir()).Address())
+	execute(t, program.Succeeded, "topic", "create", "logs")
+	for range 2 {
+		out, _ := execute(t, program.Succeeded, "topic", "add-partitions", "logs", "--total", "3")
+		require.Regexp(t, `logs +has 3 partitions`, out)
+	}
+	_, refusal := execute(t, program.Failed, "topic", "add-partitions", "logs", "--total", "2")
+	require.Contains(t, refusal, "has 3 already")
+	execute(t, program.Misused, "topic", "add-partitions", "logs")
+}
