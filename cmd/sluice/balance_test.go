@@ -98,7 +98,7 @@ func (b *balancing) story(join joiner) (leave func()) {
 	require.Contains(b.t, b.broker.admin("group", "freeze", "indexer"), "indexer")
 	second := join(true)
 	b.awaitShares(6, 0)
-	b.broker.admin("group", "rebalance", "indexer")
+	require.Regexp(b.t, `indexer +asked to rebalance`, b.broker.admin("group", "rebalance", "indexer"))
 	b.awaitShares(3, 3)
 	b.flow()
 

@@ -39,8 +39,14 @@ func (a *api) unfreezeGroup(ctx context.Context, in balancedGroup) (frozenGroups
 	return a.steerGroup(ctx, func(n *cluster.Node, done func(error)) { n.FreezeGroup(in.Group, false, done) })
 }
 
-func (a *api) rebalanceGroup(ctx context.Context, in balancedGroup) (frozenGroups, error) {
-	return a.steerGroup(ctx, func(n *cluster.Node, done func(error)) { n.RebalanceGroup(in.Group, done) })
+type rebalancing struct {
+	// Group is the one that rebalances at the next heartbeat of a member.
+	Group string `json:"group"`
+}
+
+func (a *api) rebalanceGroup(ctx context.Context, in balancedGroup) (rebalancing, error) {
+	err := a.node.Run(ctx, func(n *cluster.Node, done func(error)) { n.RebalanceGroup(in.Group, done) })
+	return rebalancing(in), err
 }
 
 func (a *api) steerGroup(ctx context.Context, change func(*cluster.Node, func(error))) (frozenGroups, error) {

@@ -65,3 +65,9 @@ func TestBadRequestsAreExplained(t *testing.T) {
 	wrong.refused(405, "wrong_method", "takes POST")
 	require.Equal(t, "POST", wrong.header.Get("Allow"))
 }
+
+func TestARebalanceNamesItsGroupAndNotTheFrozenOnes(t *testing.T) {
+	n := startNode(t)
+	require.JSONEq(t, `{"frozen": ["billing"]}`, n.call("POST /v1/groups/billing/freeze", "").ok())
+	require.JSONEq(t, `{"group": "indexer"}`, n.call("POST /v1/groups/indexer/rebalance", "").ok())
+}

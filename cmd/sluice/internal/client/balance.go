@@ -9,7 +9,7 @@ import (
 	"github.com/sluice/sluice/cmd/internal/terminal"
 )
 
-// frozenGroups is the answer to each command below.
+// frozenGroups lists those of the whole cluster.
 type frozenGroups struct {
 	verbatim[struct {
 		Frozen []string `json:"frozen"`
@@ -32,12 +32,30 @@ func groupBalanceCommands() []*cobra.Command {
 still given out. A classic group turns new members away, and still rebalances when one leaves.
 The group need not exist yet.`),
 		newBalanceCommand("unfreeze", "Let a frozen group rebalance again", ""),
-		newBalanceCommand("rebalance", "Have a group rebalance once, even if it is frozen",
-			`Have a group rebalance once, even if it is frozen. That begins at the next heartbeat of a member,
-and 'sluice group describe' shows the outcome. A group that the broker balances moves only the
-partitions that it must, which may be none.`),
+		newGroupRebalanceCommand(),
 		printingFrozen(frozen, http.MethodGet, func([]string) string { return "/v1/frozen-groups" }),
 	}
+}
+
+func newGroupRebalanceCommand() *cobra.Command {
+	var port adminPort
+	command := &cobra.Command{
+		Use:   "rebalance GROUP",
+		Short: "Have a group rebalance once, even if it is frozen",
+		Long: `Have a group rebalance once, even if it is frozen. That begins at the next heartbeat of a member,
+and 'sluice group describe' shows the outcome. A group that the broker balances moves only the
+partitions that it must, which may be none.`,
+		Example: "  sluice group rebalance indexer",
+		Args:    oneName("GROUP"),
+		RunE: func(command *cobra.Command, groups []string) error {
+			if err := port.call(command.Context(), http.MethodPost, "/v1/groups/"+segment(groups[0])+"/rebalance", nil, new(struct{})); err != nil {
+				return err
+			}
+			return port.print(command.OutOrStdout(), changes{{groups[0], "asked to rebalance"}})
+		},
+	}
+	port.addFlags(command)
+	return command
 }
 
 func newBalanceCommand(verb, short, long string) *cobra.Command {
