@@ -56,7 +56,10 @@ func (n *Node) Overview() Overview {
 	state := n.agent.State()
 	o := Overview{Cluster: state.Cluster.String(), Node: n.config.Node, ActiveMaster: n.agent.Leader(), Settings: copyOf(state.Settings)}
 	for _, node := range state.Brokers {
-		o.Nodes = append(o.Nodes, describeNode(state, node))
+		status := describeNode(state, node)
+		// A master that is alone keeps no watch, so it never enters its own vote in the metadata.
+		status.Voter = status.Voter || node.ID == o.ActiveMaster
+		o.Nodes = append(o.Nodes, status)
 	}
 	for _, topic := range state.Topics {
 		for _, p := range topic.Partitions {

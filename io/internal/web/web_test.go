@@ -71,3 +71,7 @@ func TestARebalanceNamesItsGroupAndNotTheFrozenOnes(t *testing.T) {
 	require.JSONEq(t, `{"frozen": ["billing"]}`, n.call("POST /v1/groups/billing/freeze", "").ok())
 	require.JSONEq(t, `{"group": "indexer"}`, n.call("POST /v1/groups/indexer/rebalance", "").ok())
 }
+
+func TestTheOnlyMasterIsAVoter(t *testing.T) {
+	require.Contains(t, startNode(t).call("GET /v1/cluster", "").ok(), `"voter":true`)
+}

@@ -17,7 +17,7 @@ export function mastersPage() {
 
 function render({ nodes, active_master: active }) {
   const masters = nodes.filter((n) => n.voter || (n.roles.includes('master') && n.state !== 'removed'));
-  const voters = masters.filter((n) => n.voter || n.id === active);
+  const voters = masters.filter((n) => n.voter);
   const spare = voters.filter(runs).length - Math.floor(voters.length / 2) - 1;
   const standing = (n) => {
     if (n.id === active) return badge('active', 'good');
