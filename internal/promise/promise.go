@@ -19,6 +19,9 @@ import (
 
 var update = flag.Bool("update", false, "add what is new to the records in docs/promises")
 
+// Updating reports whether -update was given, for a test that writes a file of its own beside the records.
+func Updating() bool { return *update }
+
 // Keep fails the test unless the record at path lists exactly these lines.
 func Keep(t *testing.T, path string, lines []string) {
 	t.Helper()

@@ -3,7 +3,6 @@ package web
 import (
 	"encoding"
 	"encoding/json"
-	"flag"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -16,17 +15,16 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-)
 
-var update = flag.Bool("update", false, "write openapi.json from the route table")
+	"github.com/sluice/sluice/internal/promise"
+)
 
 type object = map[string]any
 
 func TestOpenAPIFileMatchesTheRoutes(t *testing.T) {
-	d := describer{t: t, schemas: object{}, named: map[string]reflect.Type{}, comments: map[string]map[string]string{}}
-	want, err := json.MarshalIndent(d.document(), "", " ")
+	want, err := json.MarshalIndent(newDescriber(t).document(), "", " ")
 	require.NoError(t, err)
-	if *update {
+	if promise.Updating() {
 		require.NoError(t, os.WriteFile("openapi.json", append(want, '\n'), 0o644))
 		return
 	}
@@ -42,6 +40,10 @@ type describer struct {
 	named   map[string]reflect.Type
 	// comments has, for each package, those of "Type" and of "Type.Field".
 	comments map[string]map[string]string
+}
+
+func newDescriber(t *testing.T) describer {
+	return describer{t: t, schemas: object{}, named: map[string]reflect.Type{}, comments: map[string]map[string]string{}}
 }
 
 func (d describer) document() object {
