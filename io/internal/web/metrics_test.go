@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/sluice/sluice/internal/promise"
 	"github.com/sluice/sluice/io/server"
 )
 
@@ -54,6 +55,23 @@ func TestMetricsHaveWhatTheAlertsAndTheManualName(t *testing.T) {
 			require.True(t, strings.Contains(text, "# TYPE "+name+" "), "%s names %s", file, name)
 		}
 	}
+}
+
+func TestMetricsAreAsPromised(t *testing.T) {
+	t.Parallel()
+	label := regexp.MustCompile(`(\w+)="(?:[^"\\]|\\.)*"`)
+	var lines []string
+	var family string
+	for line := range strings.Lines(scrapeBusyNode(t)) {
+		if words := strings.Fields(line); strings.HasPrefix(line, "# TYPE sluice_") {
+			family, lines = words[2], append(lines, words[2]+" "+words[3])
+		} else if strings.HasPrefix(line, "sluice_") {
+			for _, match := range label.FindAllStringSubmatch(line, -1) {
+				lines = append(lines, family+" label "+match[1])
+			}
+		}
+	}
+	promise.Keep(t, "../../../docs/promises/metrics.txt", lines)
 }
 
 func TestPromtoolPassesTheMetricsAndTheAlerts(t *testing.T) {
