@@ -14,26 +14,11 @@ import (
 
 	"github.com/sluice/sluice/cmd/internal/program"
 	"github.com/sluice/sluice/cmd/internal/terminal"
+	"github.com/sluice/sluice/internal/admin"
 	"github.com/sluice/sluice/internal/units"
 )
 
-type directory struct {
-	Name       string `json:"name"`
-	RAID       string `json:"raid"`
-	Degraded   bool   `json:"degraded"`
-	Rebuilding bool   `json:"rebuilding"`
-	Draining   bool   `json:"draining"`
-	WriteFence string `json:"write_fence"`
-	ReadFence  string `json:"read_fence"`
-	Stores     []struct {
-		Topic          string `json:"topic"`
-		Partitions     int    `json:"partitions"`
-		Full           bool   `json:"full"`
-		MaxExposed     string `json:"max_exposed"`
-		ExposedRecords int64  `json:"exposed_records"`
-		ExposedBytes   int64  `json:"exposed_bytes"`
-	} `json:"stores"`
-}
+type directory admin.Directory
 
 func (d directory) state() string {
 	var states []string

@@ -14,6 +14,10 @@ import (
 	"github.com/sluice/sluice/cmd/internal/terminal"
 )
 
+type writtenSecret struct {
+	File string `json:"file"`
+}
+
 // SecretCommand returns sluice secret.
 func SecretCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -30,7 +34,7 @@ cluster's secret or as a password.`,
 			return err
 		}
 		if *asJSON {
-			return terminal.PrintJSON(command.OutOrStdout(), map[string]string{"file": files[0]})
+			return terminal.PrintJSON(command.OutOrStdout(), writtenSecret{files[0]})
 		}
 		fmt.Fprintf(command.OutOrStdout(), "Wrote a new secret to %s.\n", terminal.Escape(files[0]))
 		return nil
