@@ -194,11 +194,11 @@ func TestTheUploadLagIsTheAgeOfTheOldestRecordEvenAfterARestart(t *testing.T) {
 	s.pass(time.Minute)
 	n.produce(orders, "second")
 	n.finds("tier_failing", health.Warning)
-	require.InDelta(t, (s.world.Now() - began).Seconds(), n.health().AtRisk.NotUploadedSeconds, 2.1)
+	require.InDelta(t, (s.world.Now() - began).Seconds(), n.health().AtRisk.UploadLagSeconds, 2.1)
 	n.stop()
 	n.start()
 	s.pass(3 * time.Second)
-	require.InDelta(t, (s.world.Now() - began).Seconds(), n.health().AtRisk.NotUploadedSeconds, 0.1)
+	require.InDelta(t, (s.world.Now() - began).Seconds(), n.health().AtRisk.UploadLagSeconds, 0.1)
 
 	s.bucket.Calm()
 	s.soon(func() bool { return n.health().AtRisk == health.AtRisk{} })

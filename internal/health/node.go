@@ -180,7 +180,7 @@ func (j *judge) uploads(node *meta.Broker, report *measure.Condition) {
 	tier, risk := report.Tier, &j.status.AtRisk
 	cost := "Local space is not freed, and old records may be out of reach."
 	if j.State.Catalog.Remote {
-		risk.NotUploadedBytes, risk.NotUploadedSeconds = risk.NotUploadedBytes+tier.Backlog.Bytes, max(risk.NotUploadedSeconds, tier.Backlog.Age.Seconds())
+		risk.UploadBacklogBytes, risk.UploadLagSeconds = risk.UploadBacklogBytes+tier.Backlog.Bytes, max(risk.UploadLagSeconds, tier.Backlog.Age.Seconds())
 		cost = fmt.Sprintf("Losing its disks would cost %s, from the last %s.", units.Bytes(tier.Backlog.Bytes).Rounded(), tier.Backlog.Age.Round(time.Second))
 	}
 	look := step("see which topics are behind", "sluice tier status%s", j.brokerFlag(node))

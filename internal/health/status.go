@@ -54,9 +54,9 @@ type AtRisk struct {
 	// ExposedRecords is what a power cut would cost now.
 	ExposedRecords int64 `json:"exposed_records"`
 	ExposedBytes   int64 `json:"exposed_bytes"`
-	// NotUploadedBytes is what the loss of the disks would cost. It is zero without a remote tier, when that is everything.
-	NotUploadedBytes   int64   `json:"upload_backlog_bytes"`
-	NotUploadedSeconds float64 `json:"upload_lag_seconds"`
+	// UploadBacklogBytes is what the loss of the disks would cost. It is zero without a remote tier, when that is everything.
+	UploadBacklogBytes int64   `json:"upload_backlog_bytes"`
+	UploadLagSeconds   float64 `json:"upload_lag_seconds"`
 }
 
 // Finding is one thing that is wrong, or worth knowing.

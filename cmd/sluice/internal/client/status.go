@@ -79,9 +79,9 @@ func printStatus(command *cobra.Command, s health.Status) error {
 	if risk := s.AtRisk; risk.ExposedRecords > 0 {
 		exposed = fmt.Sprintf("%s (%s), which a power cut would cost", terminal.Count(risk.ExposedRecords, "record"), rounded(risk.ExposedBytes))
 	}
-	if risk := s.AtRisk; risk.NotUploadedBytes > 0 {
-		age := time.Duration(risk.NotUploadedSeconds * float64(time.Second)).Round(time.Second)
-		backlog = fmt.Sprintf("%s from the last %s, which losing the disks would cost", rounded(risk.NotUploadedBytes), age)
+	if risk := s.AtRisk; risk.UploadBacklogBytes > 0 {
+		age := time.Duration(risk.UploadLagSeconds * float64(time.Second)).Round(time.Second)
+		backlog = fmt.Sprintf("%s from the last %s, which losing the disks would cost", rounded(risk.UploadBacklogBytes), age)
 	}
 	if summary.Row("Not synced", exposed); s.RemoteTier {
 		summary.Row("Not uploaded", backlog)
