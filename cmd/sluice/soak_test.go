@@ -77,8 +77,8 @@ func startSoak(b *testing.B) *soak {
 	s := &soak{testCluster: planCluster(b, startMinIOBucket(b), 3)}
 	for id := range core.NodeID(3) {
 		disk := mountSmallDisk(b)
-		// The caches must be full before the rounds that are compared.
-		s.plan(id+1, both, "--memory=128MiB", "--tier-interval=1s").directory = filepath.Join(disk, "data")
+		// The caches must be full before the rounds that are compared. With 128 MiB they go on filling for the whole soak.
+		s.plan(id+1, both, "--memory=64MiB", "--tier-interval=1s").directory = filepath.Join(disk, "data")
 	}
 	s.elder = s.nodes[1]
 	s.start(s.elder, s.nodes[2], s.nodes[3])
