@@ -83,7 +83,7 @@ func (b *Broker) FlushTier(t *env.Task) error {
 	if err := b.tier.Flush(t); err != nil || offline <= 0 {
 		return err
 	}
-	return fmt.Errorf("%d partitions are offline, so the tier may lack their latest records: all else is there", offline)
+	return fmt.Errorf("the tier may lack the latest records of the partitions that are offline (%d): all else is there", offline)
 }
 
 // TierStatus is the state of the tier at one moment.

@@ -104,8 +104,8 @@ func (b *balancing) story(join joiner) (leave func()) {
 
 	b.Kill()
 	b.restart()
-	require.JSONEq(b.t, `{"frozen": ["indexer"]}`, b.broker.admin("group", "frozen", "--json"))
-	require.JSONEq(b.t, `{"frozen": []}`, b.broker.admin("group", "unfreeze", "indexer", "--json"))
+	require.JSONEq(b.t, `{"frozen_groups": ["indexer"]}`, b.broker.admin("group", "frozen", "--json"))
+	require.JSONEq(b.t, `{"frozen_groups": []}`, b.broker.admin("group", "unfreeze", "indexer", "--json"))
 	b.flow()
 	b.awaitShares(3, 3)
 	first()

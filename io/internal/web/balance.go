@@ -23,7 +23,7 @@ type balancedGroup struct {
 
 type frozenGroups struct {
 	// Every frozen group of the cluster, in order.
-	Frozen []string `json:"frozen"`
+	Frozen []string `json:"frozen_groups"`
 }
 
 func (a *api) frozenGroups(ctx context.Context, _ nothing) (frozenGroups, error) {

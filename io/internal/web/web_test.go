@@ -68,7 +68,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 
 func TestARebalanceNamesItsGroupAndNotTheFrozenOnes(t *testing.T) {
 	n := startNode(t)
-	require.JSONEq(t, `{"frozen": ["billing"]}`, n.call("POST /v1/groups/billing/freeze", "").ok())
+	require.JSONEq(t, `{"frozen_groups": ["billing"]}`, n.call("POST /v1/groups/billing/freeze", "").ok())
 	require.JSONEq(t, `{"group": "indexer"}`, n.call("POST /v1/groups/indexer/rebalance", "").ok())
 }
 

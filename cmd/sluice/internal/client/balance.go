@@ -12,7 +12,7 @@ import (
 // frozenGroups lists those of the whole cluster.
 type frozenGroups struct {
 	verbatim[struct {
-		Frozen []string `json:"frozen"`
+		Frozen []string `json:"frozen_groups"`
 	}]
 }
 
