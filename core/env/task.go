@@ -45,8 +45,9 @@ func (ts *Tasks) Go(body func(*Task)) {
 // node ends or crashes.
 func (ts *Tasks) Stop() {
 	ts.stopped = true
-	for len(ts.live) > 0 {
-		ts.live[len(ts.live)-1].stop()
+	for left := len(ts.live); left > 0; left = len(ts.live) {
+		ts.live[left-1].stop()
+		assert.That(len(ts.live) < left, "tasks are not stopped from inside one")
 	}
 }
 

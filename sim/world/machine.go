@@ -111,7 +111,7 @@ func (m *Machine) Crash(kind CrashKind) {
 	}
 	network.EndProcess(m.world.network, m.name, kind != ProcessKill)
 	if process != nil {
-		m.world.AfterEvents(0, process.Env.Tasks.Stop)
+		m.world.sched.AfterAnEvent(process.Env.Tasks.Stop) // The caller may be one of those tasks.
 	}
 }
 

@@ -194,3 +194,24 @@ func TestTheHashCoversTheOrderOfEvents(t *testing.T) {
 	}
 	require.NotEqual(t, hash(1, 2), hash(2, 1))
 }
+
+// A stop that has nothing to wait for ends within its first task, and so within no event.
+func TestATaskMayCrashItsMachineBetweenEvents(t *testing.T) {
+	w := world.New(1)
+	defer w.Close()
+	machine := w.AddMachine("node")
+	process := machine.Start()
+	var returned, abandoned bool
+	process.Env.Tasks.Go(func(task *env.Task) {
+		defer func() { abandoned = true }()
+		task.Sleep(process.Env.Clock, time.Hour)
+	})
+	process.Env.Tasks.Go(func(*env.Task) {
+		machine.Crash(world.ProcessKill)
+		returned = true
+	})
+	require.True(t, returned)
+	w.After(0, func() {})
+	w.RunFor(time.Second)
+	require.True(t, abandoned)
+}

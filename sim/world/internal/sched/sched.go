@@ -75,6 +75,15 @@ func (s *Scheduler) AfterEvents(count uint64, act func()) {
 	s.watches = slices.Insert(s.watches, place, watch{due, act})
 }
 
+// AfterAnEvent runs act when the current event ends, or the next if none is running: never at once.
+func (s *Scheduler) AfterAnEvent(act func()) {
+	if s.running {
+		s.AfterEvents(0, act)
+	} else {
+		s.AfterEvents(1, act)
+	}
+}
+
 // RunUntil runs events until holds is true, which it asks before the first and after each,
 // or until limit has passed. It reports whether holds became true.
 func (s *Scheduler) RunUntil(holds func() bool, limit time.Duration) bool {
