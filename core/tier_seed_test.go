@@ -180,3 +180,24 @@ func TestFillingTheCacheFromTheDiskGetsPastDamageThatTheTierMakesGood(t *testing
 	s.disk.WriteFile(file, data)
 	s.serves(orders, values)
 }
+
+// A fetch that waits gives up what it has read. In a crowded cache each partition's block would
+// then push out the other's, for as long as the fetch went on.
+func TestAFetchBelowItsMinimumDoesNotDropOnePartitionsBlockToWaitForAnothers(t *testing.T) {
+	s := newStory(t, withRemoteTier, func(s *story) {
+		s.bucket = s.world.AddBucket("slow", world.BucketConfig{BytesPerSecond: 10_000})
+	})
+	s.create(orders.topic, 2, tiered)
+	both := partitionsOf(orders.topic, 2)
+	values := s.objectEach(both[0], 1)
+	s.noise(both[1], 1)
+	s.evict()
+	s.restart()
+	require.Equal(t, values, s.values(s.fetchPatiently(both[0], 0)))
+
+	request := longPoll(fetchRequest(0, both...))
+	request.MinBytes = units.MiB
+	poll := s.send(request)
+	require.False(t, poll.waits())
+	require.Equal(t, values, s.values(poll.fetched()))
+}

@@ -126,11 +126,13 @@ func (f *fetch) readDone() {
 	if f.reading--; f.reading > 0 {
 		return
 	}
-	bytes, urgent := 0, len(f.session.entries) == 0
+	bytes, more, urgent := 0, false, len(f.session.entries) == 0
 	for _, entry := range f.round {
-		bytes += entry.records.Bytes
-		urgent = urgent || entry.err != nil || entry.records.More && entry.records.Bytes > 0
+		bytes, more, urgent = bytes+entry.records.Bytes, more || entry.records.More, urgent || entry.err != nil
 	}
+	// A reader that is behind does not wait for its minimum. What it gave up meanwhile could be
+	// evicted by the very block that it waits for.
+	urgent = urgent || more && bytes > 0
 	hold := f.hold()
 	switch {
 	case f.abandoned:
