@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/sluice/sluice/internal/kafkawire"
 	"github.com/sluice/sluice/internal/meta"
@@ -200,4 +201,20 @@ func TestAFetchBelowItsMinimumDoesNotDropOnePartitionsBlockToWaitForAnothers(t *
 	poll := s.send(request)
 	require.False(t, poll.waits())
 	require.Equal(t, values, s.values(poll.fetched()))
+}
+
+func TestABatchMayNotOvertakeOneThatAFullDiskRefusedBeforeAMove(t *testing.T) {
+	s := newStory(t, withDefaultTier)
+	s.create(orders.topic, 1)
+	s.fillUp()
+	s.offer(orders, 1, s.numbered(0, 0, bulk(0))).refused(kerr.NotEnoughReplicas)
+	s.disk.SetCapacity(1 << 30)
+
+	require.NoError(t, s.begin(func(done func(error)) { s.node.AddDirectory(s.process.Disk(s.addDisk("b")), done) })())
+	require.NoError(t, s.begin(func(done func(error)) { s.node.Drain("a", false, done) })())
+	s.until(func() bool { return s.node.Status().Directories[0].Stores[0].Partitions == 0 })
+	s.pass(time.Second)
+	s.offer(orders, 1, s.numbered(0, 1, "second")).refused(kerr.NotEnoughReplicas)
+	s.offer(orders, 1, s.numbered(0, 0, bulk(0))).acked()
+	s.offer(orders, 1, s.numbered(0, 1, "second")).acked()
 }

@@ -114,7 +114,7 @@ func (p *producePart) Settled(receipt partition.Receipt, err error) {
 	if p.placement != nil {
 		p.start = p.placement.Start
 	}
-	if p.key != (meta.Key{}) && (errors.Is(err, source.ErrClosed) || errors.Is(err, store.ErrFenced)) {
+	if err != nil && p.key != (meta.Key{}) && (errors.Is(err, source.ErrClosed) || errors.Is(err, store.ErrFenced) || partition.IsPassing(err)) {
 		p.request.call.connection.refuseTurn(p)
 	}
 	p.request.failed = p.request.failed || err != nil

@@ -5,7 +5,7 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
-// refuseTurn remembers what a partition cannot, because it is closed or about to be. If it opens
+// refuseTurn remembers what a partition cannot, because it is closed or may soon move. If it opens
 // again in the midst of a producer's pipeline, the later batches must not get in first.
 func (c *connection) refuseTurn(part *producePart) {
 	refusals := c.refused[part.key]

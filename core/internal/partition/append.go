@@ -160,12 +160,17 @@ func (p *Partition) write(b batch.Batch, summary batch.Summary, now meta.Timesta
 	return receipt
 }
 
+// IsPassing reports whether an open partition has refused a batch that it may take later.
+func IsPassing(cause error) bool {
+	return errors.Is(cause, store.ErrFull) || errors.Is(cause, ErrCeiling) || errors.Is(cause, ErrTierBehind) || errors.Is(cause, ErrReadOnly) ||
+		errors.Is(cause, errNoLease)
+}
+
 func (p *Partition) refuse(a *Append, cause error) {
 	if errors.Is(cause, store.ErrFull) {
 		markRefusedFull.Hit()
 	}
-	if errors.Is(cause, store.ErrFull) || errors.Is(cause, ErrCeiling) || errors.Is(cause, ErrTierBehind) || errors.Is(cause, ErrReadOnly) ||
-		errors.Is(cause, errNoLease) {
+	if IsPassing(cause) {
 		p.producers.Refuse(a.Batch.Batch)
 	}
 	a.Sender.Taken()
