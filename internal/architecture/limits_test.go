@@ -44,7 +44,7 @@ var statedLimits = map[string]map[string]string{
 		"PartitionsMax": "Partitions in a cluster", "settingsBytesMax": "All settings and filters", "nodesMax": "Nodes",
 		"ownStoresMax": "Such stores for each data directory", "ledgerEntriesMax": "Entries in the ledger",
 		"viewsMax": "Views in a cluster", "viewPartitionsMax": "Their partitions", "usersMax": "Users", "ACLsMax": "ACLs",
-		"GroupControlsMax": "Frozen groups", "controlledNameBytesMax": "Frozen groups", "rulesMax": "Rules", "FlowNameBytesMax": "A name in a rule",
+		"GroupControlsMax": "Frozen groups", "controlledNameBytesMax": "Frozen groups", "rulesMax": "Rules", "FlowNameBytesMax": "A group, principal, client id or topic in a rule",
 		"gatesMax": "Topics with controls; listed groups in all; bars", "mentionsMax": "Topics with controls; listed groups in all; bars",
 		"GroupClientsMax": "Clients that stand for named groups", "MembershipsMax": "Clients that stand for named groups",
 	},
