@@ -237,7 +237,7 @@ func strangersAreRefused(t *testing.T) {
 }
 
 func oneCommandStartsATrial(t *testing.T) {
-	b := startBroker(t, "--try-cluster", "--cluster-listen=127.0.0.1:0")
+	b := startBroker(t, "--try-cluster", fmt.Sprint("--cluster-listen=127.0.0.1:", *firstPort+int(portsTaken.Add(3))-2))
 	require.Regexp(t, `(?s)1 +\w+ +true.*2 +\w+ +true.*3 +\w+ +true`, b.admin("master", "list"))
 	b.try(logLines(100), "produce", "logs").succeeded(t)
 	b.admin("broker", "drain", "1")

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/sluice/sluice/cluster"
 	"github.com/sluice/sluice/core"
@@ -34,7 +35,7 @@ func trialCluster(base server.Config) ([]server.Config, error) {
 	listen, listenErr := portsFrom(base.Listen)
 	admin, adminErr := portsFrom(base.Admin)
 	peers, peersErr := portsFrom(cmp.Or(base.ClusterListen, trialClusterListen))
-	if err := cmp.Or(listenErr, adminErr, peersErr); err != nil {
+	if err := cmp.Or(listenErr, adminErr, peersErr, choosePorts(peers)); err != nil {
 		return nil, err
 	}
 	base.Roles, base.ClusterListen = base.Roles|cluster.ArchiverRole, ""
@@ -73,16 +74,28 @@ func portsFrom(first string) (addresses []string, err error) {
 		return nil, fmt.Errorf("--try-cluster needs three ports on loopback, and cannot begin at %q: write 127.0.0.1:PORT", first)
 	}
 	for at := range uint16(trialNodes) {
-		address := netip.AddrPortFrom(start.Addr(), start.Port()+at).String()
-		if start.Port() == 0 {
-			listener, err := net.Listen("tcp", first)
-			if err != nil {
-				return nil, err
-			}
-			defer func() { _ = listener.Close() }()
-			address = listener.Addr().String()
+		port := start.Port()
+		if port != 0 {
+			port += at
 		}
-		addresses = append(addresses, address)
+		addresses = append(addresses, netip.AddrPortFrom(start.Addr(), port).String())
 	}
 	return addresses, nil
+}
+
+// choosePorts replaces port zero in the masters' addresses, which all must know before any listens.
+// Another program may take such a port meanwhile.
+func choosePorts(addresses []string) error {
+	for at, address := range addresses {
+		if !strings.HasSuffix(address, ":0") {
+			continue
+		}
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = listener.Close() }()
+		addresses[at] = listener.Addr().String()
+	}
+	return nil
 }
