@@ -195,7 +195,7 @@ func TestAGroupIsResetOnlyAfterADryRunOfTheSameReset(t *testing.T) {
 	b.press("Freeze")
 	b.confirm("Freeze")
 	b.see("frozen coordinated")
-	require.Equal(t, []string{group}, call[struct{ Frozen []string }](n, "GET /v1/frozen-groups", "").Frozen)
+	require.Equal(t, []string{group}, call[map[string][]string](n, "GET /v1/frozen-groups", "")["frozen_groups"])
 	b.press("Unfreeze")
 	b.confirm("Unfreeze")
 	b.seeNo("frozen coordinated")
