@@ -39,8 +39,7 @@ func startLoad(b *broker, topic string) *load { return startPacedLoad(b, topic, 
 func startPacedLoad(b *broker, topic string, pause time.Duration) *load {
 	l := &load{t: b.t, topic: topic, client: b.client(kgo.DefaultProduceTopic(topic), kgo.RequiredAcks(kgo.AllISRAcks()),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0), kgo.MaxBufferedRecords(200),
-		kgo.ProducerBatchMaxBytes(1024), kgo.StopProducerOnDataLossDetected(),
-		kgo.AlwaysRetryEOF())} // Or it takes a broker that stops during a connection's first request for one that wants SASL.
+		kgo.ProducerBatchMaxBytes(1024), kgo.StopProducerOnDataLossDetected())}
 	l.sending.Go(func() {
 		for i := 0; !l.stopped.Load(); i++ {
 			l.sent.Add(1)

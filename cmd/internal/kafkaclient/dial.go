@@ -28,6 +28,8 @@ func Dial(ctx context.Context, brokers []string, timeout time.Duration, options 
 		kgo.RetryBackoffFn(func(failures int) time.Duration {
 			return min(time.Duration(failures+1)*50*time.Millisecond, 500*time.Millisecond)
 		}),
+		// The ping below shows that the settings are right, so a later hang-up is a broker that stops.
+		kgo.AlwaysRetryEOF(),
 		kgo.MetadataMinAge(100 * time.Millisecond),
 	}, options...)...)
 	if err != nil {
