@@ -78,7 +78,7 @@ func (c *consumer) carryOut(ctx context.Context, r *reading) error {
 		return err
 	}
 	defer adminClient.Close()
-	r.consumer, r.admin = c, kadm.NewClient(adminClient)
+	r.consumer, r.admin = c, adminClient
 	var places []place
 	if err := c.ask(ctx, func(ctx context.Context) (err error) {
 		places, err = c.startingPlaces(ctx, r.admin)
@@ -112,7 +112,7 @@ func (c *consumer) checkFlags(given func(string) bool) error {
 	return c.format.reconcile(c.asJSON, given("format"))
 }
 
-func (c *consumer) startingPlaces(ctx context.Context, admin *kadm.Client) ([]place, error) {
+func (c *consumer) startingPlaces(ctx context.Context, admin *kgo.Client) ([]place, error) {
 	places, err := c.from.resolve(ctx, admin, c.topics, c.only)
 	if err == nil && c.to.text != "" {
 		err = c.to.truncate(ctx, admin, places, c.topics, c.only)
@@ -120,7 +120,7 @@ func (c *consumer) startingPlaces(ctx context.Context, admin *kadm.Client) ([]pl
 	if err != nil || c.group == "" {
 		return places, err
 	}
-	committed, err := fetchCommitted(ctx, admin, c.group)
+	committed, err := fetchCommitted(ctx, kadm.NewClient(admin), c.group)
 	for i, place := range places {
 		if offset := committedIn(committed, place.partitionID); offset >= 0 {
 			places[i].offset = min(max(offset, place.start), place.end)

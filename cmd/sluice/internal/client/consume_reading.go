@@ -30,7 +30,7 @@ type printer interface {
 type reading struct {
 	*consumer
 	client   *kgo.Client
-	admin    *kadm.Client
+	admin    *kgo.Client
 	printer  printer
 	warnings io.Writer
 	progress *progress
@@ -171,7 +171,7 @@ func (r *reading) survey(ctx context.Context) error {
 func (r *reading) isView(ctx context.Context, topic string) bool {
 	var views viewList
 	err := r.ask(ctx, func(ctx context.Context) (err error) {
-		views, err = viewsAmong(ctx, r.admin, []string{topic})
+		views, err = viewsAmong(ctx, kadm.NewClient(r.admin), []string{topic})
 		return err
 	})
 	return err == nil && len(views) > 0
@@ -184,7 +184,7 @@ func (r *reading) refresh(ctx context.Context) error {
 	}
 	var committed kadm.OffsetResponses
 	if r.group != "" && !r.follow {
-		if committed, err = fetchCommitted(ctx, r.admin, r.group); err != nil {
+		if committed, err = fetchCommitted(ctx, kadm.NewClient(r.admin), r.group); err != nil {
 			return err
 		}
 	}

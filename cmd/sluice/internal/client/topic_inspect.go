@@ -193,3 +193,11 @@ func textOf(text *string) string {
 	}
 	return *text
 }
+
+func listed(offsets kadm.ListedOffsets, partition partitionID) (int64, error) {
+	offset, found := offsets.Lookup(partition.topic, partition.number)
+	if !found {
+		return 0, errNoOffset(partition)
+	}
+	return offset.Offset, aTopic.refused(partition.topic, offset.Err, "")
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/sluice/sluice/cmd/internal/kafkaclient"
 	"github.com/sluice/sluice/cmd/internal/program"
@@ -46,7 +47,7 @@ func newTopicTrimCommand(c *connection) *cobra.Command {
   sluice topic trim logs --before 1500 --partition 0
   sluice topic trim logs --before end`,
 		Args: program.Arguments("TOPIC"),
-		RunE: c.administer(t.run),
+		RunE: c.operate(t.run),
 	}
 	command.Flags().Var(&t.before, "before", "the first record to keep")
 	command.Flags().Int32SliceVarP(&t.only, "partition", "p", nil, "only partition `N` (repeatable)")
@@ -56,8 +57,8 @@ func newTopicTrimCommand(c *connection) *cobra.Command {
 }
 
 // run reports the partitions that the broker has trimmed, and fails for the others.
-func (t *trim) run(ctx context.Context, admin *kadm.Client, topics []string) (report, error) {
-	places, err := t.before.resolve(ctx, admin, topics, t.only)
+func (t *trim) run(ctx context.Context, client *kgo.Client, topics []string) (report, error) {
+	places, err := t.before.resolve(ctx, client, topics, t.only)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +72,7 @@ func (t *trim) run(ctx context.Context, admin *kadm.Client, topics []string) (re
 	}
 	var answers kadm.DeleteRecordsResponses
 	if !t.dryRun {
-		if answers, err = admin.DeleteRecords(ctx, offsets); err != nil {
+		if answers, err = kadm.NewClient(client).DeleteRecords(ctx, offsets); err != nil {
 			return nil, kafkaclient.Explain(err, "")
 		}
 	}
