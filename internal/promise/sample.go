@@ -52,6 +52,15 @@ func ReadFiles(t *testing.T, tree fs.FS) Sample {
 	return all
 }
 
+// Lay writes the files into a folder.
+func (all Sample) Lay(t *testing.T, folder string) {
+	for path, data := range all {
+		file := filepath.Join(folder, path)
+		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o700))
+		require.NoError(t, os.WriteFile(file, data, 0o600))
+	}
+}
+
 // KeepIfAsked stores the sample if the test has passed and was given -sample.
 func (all Sample) KeepIfAsked(t *testing.T) {
 	if *newSample == "" || t.Failed() {

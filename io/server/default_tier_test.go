@@ -50,11 +50,7 @@ func writeSample(t *testing.T) promise.Sample {
 func opensWhole(t *testing.T, all promise.Sample) {
 	require.True(t, slices.ContainsFunc(slices.Collect(maps.Keys(all)), func(path string) bool { return strings.HasPrefix(path, "tier/data/") }))
 	config := newConfig(t)
-	for path, data := range all {
-		file := filepath.Join(config.DataDirs[0], path)
-		require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o700))
-		require.NoError(t, os.WriteFile(file, data, 0o600))
-	}
+	all.Lay(t, config.DataDirs[0])
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	client := connect(t, start(t, config), kgo.ConsumeTopics("kept"), kgo.FetchMaxWait(20*time.Millisecond))

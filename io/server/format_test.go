@@ -1,10 +1,8 @@
 package server_test
 
 import (
-	"archive/zip"
 	"context"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/sluice/sluice/internal/promise"
 	"github.com/sluice/sluice/io/server"
 )
 
@@ -42,15 +41,10 @@ var recordsFact = regexp.MustCompile(`records of (\S+)/\d+: ([1-9]\d*)`)
 
 // unpackSample gives the settings of a sample's node, and how many records each topic has.
 func unpackSample(t *testing.T, file string) (config server.Config, records map[string]int) {
-	archive, err := zip.OpenReader(file)
-	require.NoError(t, err)
-	defer func() { _ = archive.Close() }()
-	folder := t.TempDir()
-	require.NoError(t, os.CopyFS(folder, archive))
-	facts, err := os.ReadFile(folder + "/facts.txt")
-	require.NoError(t, err)
+	sample, folder := promise.ReadSample(t, file), t.TempDir()
+	sample.Lay(t, folder)
 	records = map[string]int{}
-	for _, fact := range recordsFact.FindAllStringSubmatch(string(facts), -1) {
+	for _, fact := range recordsFact.FindAllStringSubmatch(string(sample["facts.txt"]), -1) {
 		count, _ := strconv.Atoi(fact[2])
 		records[fact[1]] += count
 	}
