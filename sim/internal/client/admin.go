@@ -103,7 +103,7 @@ func (a admin) fixedSettings(topic *check.Topic, partitions int) (settings []set
 	if departs() && a.r.Chance(0.5) {
 		settings = append(settings, mix.OneOf(a.r, setting{"flush.messages", "50"}, setting{"flush.ms", "20"}))
 	}
-	if topic.FailsOver = a.clustered() && a.r.Chance(0.5); topic.FailsOver {
+	if topic.FailsOver = a.clustered() && a.r.Chance(a.mix.Workload.FailingOver); topic.FailsOver {
 		settings = append(settings, mix.OneOf(a.r, setting{"failover", "auto"}, setting{"failover", "auto"}, setting{"failover.after", "3s"}))
 	}
 	if departs() {

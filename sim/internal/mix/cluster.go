@@ -56,7 +56,7 @@ func DrawCluster(source *rand.Rand) Mix {
 	w := &m.Workload
 	w.Rude, w.Mob, w.Linger, w.Tiered, w.Batches = false, false, false, OneOf(r, 0, 0.3, 0.6), min(w.Batches, 300)
 	w.Partitions, w.Members = max(w.Partitions, 3), OneOf(r, 0, 1, 3)
-	w.Subscribers = OneOf(r, 0, 3)
+	w.Subscribers, w.FailingOver = OneOf(r, 0, 3), 0.5
 	m.Tier = Tier{Remote: true, Bucket: m.Tier.Bucket}
 
 	c := &Cluster{Masters: OneOf(r, 1, 3, 3, 3, 3, 5), Count: 4 + r.IntN(20), Spare: r.Chance(0.15), Archive: r.Chance(0.25)}
@@ -76,8 +76,8 @@ func DrawCluster(source *rand.Rand) Mix {
 	if c.Spare {
 		c.Mishaps = append(c.Mishaps, AddMaster)
 	}
-	if m.Cluster = c; r.Chance(0.15) {
-		strandedGroups(r, &m)
+	if m.Cluster = c; r.Chance(0.21) {
+		OneOf(r, strandedGroups, strandedGroups, cutOffOwners)(r, &m)
 	}
 	return m
 }

@@ -48,7 +48,7 @@ func Draw(source *rand.Rand) Mix {
 	drawTier(r, &m)
 	if r.Chance(themeChance) {
 		OneOf(r, backlog, backlog, tornWrites, tornWrites, killsAndCuts, killsAndCuts, killsAndCuts, failingArray, failingArray, crowdedGroups,
-			coldReaders, coldReaders, restores, restores, restores, busyJanitor, busyJanitor, drains, drains, lulls)(r, &m)
+			coldReaders, coldReaders, rottenObjects, restores, restores, restores, busyJanitor, busyJanitor, drains, drains, lulls, lulls)(r, &m)
 	}
 	drawAccess(r, &m)
 	return m

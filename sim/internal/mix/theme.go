@@ -37,12 +37,16 @@ func killsAndCuts(_ Dice, m *Mix) {
 		Outcomes: []world.Outcome{world.LoseUnsynced}}
 }
 
-// lulls cuts the power seconds after a burst, when only its age can have had that synced.
+// lulls cuts the power seconds after a burst, when only its age can have had that synced. It does
+// without all else that asks for a sync: uploads, and the clients that write on the side. Its policy
+// writes at once, since a producer that waits for each write falls behind and never rests.
 func lulls(r Dice, m *Mix) {
-	m.Node.Flush, m.Node.MaxExposed, m.Storm = "never", flush.DefaultCap(), 90*time.Second
+	m.Node.Flush, m.Node.MaxExposed, m.Storm = "every:records=1000000", flush.DefaultCap(), 90*time.Second
 	m.Node.MaxExposed.Age = r.Duration(20*time.Millisecond, 200*time.Millisecond)
 	w := &m.Workload
 	w.Acks, w.Settings, w.Tiered, w.Producers, w.Burst = []int16{1}, 0, 0, 1, 60
+	w.Evicting, w.Admin, w.Warden, w.Steward = 0, false, false, false
+	m.Tier.Remote, m.Tier.Mishaps = false, nil
 	m.Faults = Faults{Crashes: 16, Kinds: []world.CrashKind{world.PowerLoss}, Outcomes: []world.Outcome{world.LoseUnsynced}}
 }
 
@@ -71,6 +75,24 @@ func strandedGroups(r Dice, m *Mix) {
 	w := &m.Workload
 	w.Subscribers, w.Members, w.Keeper, w.Quirks, w.Admin = 4, 0, false, 0.3, false
 	m.Cluster.Mishaps, m.Cluster.Count = []Mishap{Isolation, Isolation, Crash}, max(m.Cluster.Count, 10)
+}
+
+// cutOffOwners isolates brokers for longer than their lease, while producers go on writing to them.
+// No other fault strikes, since most would excuse the time span of the ledger's entry.
+func cutOffOwners(r Dice, m *Mix) {
+	w := &m.Workload
+	w.FailingOver, w.Tiered, w.Acks, w.Admin = 1, 0, []int16{1}, false
+	w.Producers, w.Burst = max(w.Producers, 3), r.Size(1, 4)
+	m.Cluster.Mishaps, m.Cluster.Count = []Mishap{Isolation}, r.Size(4, 10)
+}
+
+// rottenObjects damages many objects, of records that are nowhere else and that are read again and again.
+func rottenObjects(r Dice, m *Mix) {
+	m.Node.MemoryBytes, m.Node.ColdLagBytes, m.Node.TierInterval = units.MiB, 0, r.Duration(time.Second, 5*time.Second)
+	m.Tier.Remote, m.Tier.RemoteFrom, m.Tier.Cache = true, 0, false
+	m.Tier.Mishaps, m.Tier.Count = []Mishap{DamagedObject}, r.Size(8, 24)
+	w := &m.Workload
+	w.Consumers, w.Evicting, w.Rewinds = 2, 1, true
 }
 
 // coldReaders sends nearly every read to the tier or the cache directory, and damages both.

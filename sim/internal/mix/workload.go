@@ -9,6 +9,8 @@ type Workload struct {
 	Settings float64
 	// Evicting is the chance that it has a local retention, and Tiered that it asks for the level tier.
 	Evicting, Tiered float64
+	// FailingOver is the chance that a topic of a cluster does not wait for its disk.
+	FailingOver float64
 
 	Producers int
 	// Batches is about how many they send in all, in bursts of up to Burst requests.
