@@ -65,6 +65,10 @@ func (v visit) run() {
 	if !v.alterUser(true) {
 		return
 	}
+	// The broker remembers a password that was right, so only a guess before the first login is really stretched.
+	if a.r.Chance(0.2) && guest.dial() && guest.logIn(a.byPassword(v.user, "a guess", 0)) == admitted {
+		a.history.Violate(check.Guarded, "%s has logged in with a wrong password", v.user)
+	}
 	mechanism := v.credentials()
 	if !guest.dial() || !v.logsIn(mechanism) {
 		return

@@ -110,13 +110,21 @@ func restores(r Dice, m *Mix) {
 	m.Tier.Count = r.Size(3, 10)
 }
 
-// busyJanitor has merges, folds and sweeps race slow uploads.
+// busyJanitor has merges, folds and sweeps race slow uploads. A sweep comes soon after each start. Steady
+// traffic, and disks that are slow to commit, have it meet an object that has landed and is not yet committed.
 func busyJanitor(r Dice, m *Mix) {
-	m.Node.MemoryBytes, m.Node.TierInterval = units.MiB, r.Duration(20*time.Millisecond, 100*time.Millisecond)
-	m.Storm, m.Tier.Remote, m.Tier.RemoteFrom, m.Tier.Sweep = r.Duration(15*time.Second, 30*time.Second), true, 0, true
-	m.Tier.Mishaps = append(SomeOf(r, 0.5, LateWrites, LostReplies, ShortPages, CrashAtRequest), SlowStore)
+	m.Node.MemoryBytes, m.Node.TierInterval = units.MiB, r.Duration(10*time.Millisecond, 40*time.Millisecond)
+	m.Storm, m.Faults.Crashes = r.Duration(20*time.Second, 40*time.Second), 16
+	for i := range m.Disks {
+		m.Disks[i].Profile = world.HDD()
+	}
+	t := &m.Tier
+	t.Remote, t.RemoteFrom, t.Sweep, t.ReadBack = true, 0, true, true
+	t.Bucket.Latency = world.Delay{Least: 5 * time.Millisecond, Tail: 20 * time.Millisecond}
+	t.Mishaps, t.Count = append(SomeOf(r, 0.5, LateWrites, ShortPages, CrashAtRequest), SlowStore, LostReplies), r.Size(3, 10)
 	w := &m.Workload
 	w.Evicting, w.Admin, w.Logs, w.ValueBytes = 1, true, r.Chance(0.5), max(w.ValueBytes, 200)
+	w.Acks, w.Tiered, w.Burst = []int16{-1}, 0, r.Size(1, 4)
 }
 
 // drains moves partitions back and forth under their producers.
