@@ -71,7 +71,22 @@ func tryAll(names []string) error {
 	controls := slices.DeleteFunc([]bug{{name: "none"}, {name: clusterPrefix + "none"}}, func(control bug) bool {
 		return !slices.ContainsFunc(bugs, func(b bug) bool { return b.isClustered() == control.isClustered() })
 	})
-	bugs = slices.Concat(controls, bugs)
+	results, err := tryEach(controls)
+	if err != nil {
+		return err
+	}
+	for i, control := range controls {
+		if !results[i].OK {
+			return fmt.Errorf("%s: seed %d fails with no bug planted: %s", control.name, results[i].Seed, results[i].Violations[0])
+		}
+	}
+	if results, err = tryEach(bugs); err != nil {
+		return err
+	}
+	return report(bugs, results)
+}
+
+func tryEach(bugs []bug) ([]sim.Result, error) {
 	results := make([]sim.Result, len(bugs))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -84,15 +99,7 @@ func tryAll(names []string) error {
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	for i, control := range controls {
-		if !results[i].OK {
-			return fmt.Errorf("%s: seed %d fails with no bug planted: %s", control.name, results[i].Seed, results[i].Violations[0])
-		}
-	}
-	return report(bugs[len(controls):], results[len(controls):])
+	return results, group.Wait()
 }
 
 func (b bug) isClustered() bool { return strings.HasPrefix(b.name, clusterPrefix) }
