@@ -154,6 +154,19 @@ func TestTheStatusTellsOfAnotherBrokersDisks(t *testing.T) {
 	require.Equal(t, fmt.Sprintf("sluice directory release '%s' --broker %d", owner.disk.Name(), owner.id()), commands[0])
 }
 
+func TestTheStatusAsksForANewDiskBeforeAnEmptyDirectoryIsUsed(t *testing.T) {
+	s := newWorld(t, 1)
+	n := s.addNode(cluster.MasterRole | cluster.BrokerRole)
+	n.spare = n.machine.AddDisk("spare", world.DiskConfig{})
+	s.startAll(s.nodes)
+	n.create(orders.topic, 2)
+	n.stop()
+	n.spare.Reformat()
+	n.start()
+	finding, _ := n.finds("directory_absent", health.Critical)
+	require.Contains(t, finding.Next[1].Why, "with a new one mounted there")
+}
+
 func TestTheStatusTellsOfAFullDiskAndOfOneThatIsMissing(t *testing.T) {
 	s := newWorld(t, 1)
 	n := s.addNode(cluster.MasterRole | cluster.BrokerRole)

@@ -82,14 +82,16 @@ func (d directory) giveUp() []Step {
 }
 
 func (d directory) absent(replaced bool) {
-	problem := "is not among the broker's --data-dir"
+	problem, steps := "is not among the broker's --data-dir", d.giveUp()
 	if replaced {
 		problem = "lacks the data that it had: its disk is not mounted, cannot be read, or has been replaced"
+		// Partitions that reopen on a bare mount point are hidden once a disk is mounted over them.
+		steps[0].Why = "or, if the disk is dead, start the broker with a new one mounted there, and see what would be lost"
 	}
 	if d.held > 0 {
 		d.find(Critical, "directory_absent", d.node.ID, fmt.Sprintf("%s %s.", d, problem),
 			fmt.Sprintf("%s can be neither read nor written. %s", count(d.held, "partition"), d.onlyCopy(meta.Fail{Node: d.node.ID, Directory: d.record.ID})),
-			append([]Step{step("bring it back, and restart the broker", "")}, d.giveUp()...)...)
+			append([]Step{step("bring it back, and restart the broker", "")}, steps...)...)
 	}
 }
 
