@@ -198,6 +198,9 @@ var stories = []story{
 		s.clock += choose(wrong, 30*time.Second, time.Minute)
 		s.resume(NoOffset, "")
 	}},
+	{"a zombie's commit is kept", Balanced, func(s *tale, wrong bool) {
+		s.resume(0, choose(wrong, ZombieMetadata, s.commit(0, 0).Metadata))
+	}},
 	{"a generation has two assignments", Balanced, func(s *tale, wrong bool) {
 		s.Assigned(s.Group("readers"), 3, "ann", []byte("77 3 ann"))
 		s.Assigned(s.Group("readers"), 3, "bob", []byte(choose(wrong, "78 3 bob", "77 3 bob")))

@@ -63,8 +63,9 @@ func (h *History) Committed(commit *Commit) { commit.ackedAt = h.now() }
 // except one that a later one had certainly replaced by then.
 func (h *History) Resumed(g *Group, p *Partition, offset Offset, metadata string, asked time.Duration) {
 	given := &Commit{partition: p, offset: NoOffset, ackedAt: -1}
-	if metadata == ZombieMetadata && h.cluster != nil {
-		h.Violate(Balanced, "group %s has kept a zombie's commit of %s", g.name, p) // A rewind can make it a member again.
+	if metadata == ZombieMetadata {
+		// It was sent, so it does not break Intact. A group that loses its latest generation takes the zombie back.
+		h.Violate(Balanced, "group %s has kept a zombie's commit of %s", g.name, p)
 		return
 	}
 	if offset < 0 {
