@@ -51,7 +51,16 @@ func Draw(source *rand.Rand) Mix {
 			coldReaders, coldReaders, rottenObjects, restores, restores, restores, busyJanitor, busyJanitor, drains, drains, lulls, lulls)(r, &m)
 	}
 	drawAccess(r, &m)
+	m.fitGroups()
 	return m
+}
+
+// fitGroups leaves it to the keeper and the mob to fill the groups' memory. With the least of that,
+// members of both protocols and their unexpired sessions can do so, and commits are rightly refused.
+func (m *Mix) fitGroups() {
+	if w := m.Workload; w.Subscribers > 0 && w.Members > 1 && !w.Keeper && !w.Mob {
+		m.Node.MemoryBytes = max(m.Node.MemoryBytes, 2*units.MiB)
+	}
 }
 
 // Light is a broker with one slow producer, one consumer and no faults.
