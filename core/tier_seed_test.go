@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/sluice/sluice/internal/kafkawire"
 	"github.com/sluice/sluice/internal/meta"
@@ -217,4 +218,46 @@ func TestABatchMayNotOvertakeOneThatAFullDiskRefusedBeforeAMove(t *testing.T) {
 	s.offer(orders, 1, s.numbered(0, 1, "second")).refused(kerr.NotEnoughReplicas)
 	s.offer(orders, 1, s.numbered(0, 0, bulk(0))).acked()
 	s.offer(orders, 1, s.numbered(0, 1, "second")).acked()
+}
+
+// The local index has a hole, so only the tier can be searched, and the tier's index is damaged too.
+func TestALookupWaitsForTheMendWhenBothIndexesAreDamaged(t *testing.T) {
+	s := newStory(t, withRemoteTier)
+	s.create(orders.topic, 1)
+	var times []int64
+	for n := range 4 {
+		s.pass(time.Second)
+		times = append(times, s.millis())
+		s.produce(orders, acksAll, bulk(n))
+	}
+	s.flushTier()
+	catalog := s.catalog()
+	s.stop()
+	file, offset := s.locate(s.disk, bulk(1))
+	data := s.disk.ReadFile(file)
+	clear(data[offset-150 : offset])
+	s.disk.WriteFile(file, data)
+	for _, chain := range catalog.Chains {
+		for _, entry := range chain.Entries {
+			s.spoil(keyOf(chain.Topic, entry.ID), inIndex)
+		}
+	}
+
+	s.start()
+	s.expect(kerr.KafkaStorageError, ask[*kmsg.ListOffsetsResponse](s.client, lookUpRequest(orders, times[0])).Topics[0].Partitions[0].ErrorCode)
+	for at, want := range []int64{0, 2, 2, 3} {
+		var found kmsg.ListOffsetsResponseTopicPartition
+		for range 5 {
+			s.pass(time.Second)
+			if found = ask[*kmsg.ListOffsetsResponse](s.client, lookUpRequest(orders, times[at])).Topics[0].Partitions[0]; found.ErrorCode == 0 {
+				break
+			}
+		}
+		s.expect(nil, found.ErrorCode)
+		require.Equal(t, want, found.Offset)
+	}
+	s.serves(orders, []string{bulk(0), bulk(2), bulk(3)})
+	losses := s.node.Losses()
+	require.Len(t, losses, 2, "the first is the jump to the ceiling")
+	require.Equal(t, []int64{1, 1}, []int64{losses[1].FirstOffset, losses[1].LastOffset})
 }

@@ -38,6 +38,15 @@ func (p *Partition) Mended(end meta.Offset) {
 	}
 }
 
+// GiveUpMend passes over the next offsets to mend: those that the local copy is known to lack, or else all.
+func (p *Partition) GiveUpMend() {
+	next, hole := p.upload.mends[0], p.doubts.local
+	if hole.holds(next.base) && !p.doubts.passing {
+		next.end = hole.end
+	}
+	p.Mended(next.end)
+}
+
 // evictable is the offset below which the local copy may go now.
 func (p *Partition) evictable() meta.Offset {
 	end := min(p.upload.unwanted, p.upload.secured)

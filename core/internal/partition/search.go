@@ -12,6 +12,8 @@ import (
 	"github.com/sluice/sluice/internal/meta"
 )
 
+var errMending = errors.New("neither index can be searched until the tier is mended from the local copy")
+
 // FirstAt finds the first record whose timestamp is at least time.
 func (p *Partition) FirstAt(t *env.Task, time meta.Timestamp) (found batch.Found, ok bool, err error) {
 	for from := p.placement.Start; !ok; {
@@ -67,7 +69,11 @@ func (p *Partition) first(t *env.Task, bound index.Bound) (unit, bool, error) {
 			if err == nil && at.PassedOver && at.Unseen < local && !p.closed {
 				// The damage goes into the ledger before a consumer, or the start, is taken past it.
 				var mended bool
-				if _, mended, err = p.findInTier(t, at.Unseen); err == nil && !mended {
+				switch _, mended, err = p.findInTier(t, at.Unseen); {
+				case err != nil || mended:
+				case at.Unseen >= p.placement.Tier.Local && p.placement.FirstKept(at.Unseen) == at.Unseen:
+					err = errMending // The local copy stands in, so nothing has changed, and its index has holes.
+				default:
 					continue
 				}
 			}

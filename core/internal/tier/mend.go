@@ -21,12 +21,12 @@ func (tier *Tier) mendAll(t *env.Task) {
 	for ; len(tier.mending) > 0 && tier.err == nil; tier.mending = tier.mending[1:] {
 		p := tier.mending[0]
 		for offsets, found := p.NextToMend(); found; offsets, found = p.NextToMend() {
-			end, err := tier.mend(t, p, offsets)
-			if err != nil {
+			if end, err := tier.mend(t, p, offsets); err == nil {
+				p.Mended(end)
+			} else {
 				tier.env.Log.Error("damage in the tier cannot be mended from the local copy", "partition", p.Key.Index, "cause", err)
-				end = offsets.Last + 1
+				p.GiveUpMend()
 			}
-			p.Mended(end)
 		}
 	}
 }
