@@ -4,11 +4,13 @@ package simulate
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +22,8 @@ const (
 	defaultSeeds = 100
 	// gcPercent trades memory, of which a seed needs little, for time in the collector.
 	gcPercent = 800
+	// seedTimeMax is in real time, of which the slowest seeds take some seconds.
+	seedTimeMax = 5 * time.Minute
 )
 
 type options struct {
@@ -115,10 +119,24 @@ func (o options) start(ctx context.Context) <-chan chan sim.Result {
 			}
 			running <- struct{}{}
 			go func() {
-				pending <- o.play(o.firstSeed+i, nil)
+				pending <- o.playOrAbandon(o.firstSeed + i)
 				<-running
 			}()
 		}
 	}()
 	return ordered
+}
+
+// playOrAbandon fails a seed that loops within one event, which no simulated clock can notice.
+// Nothing can stop its goroutine.
+func (o options) playOrAbandon(seed uint64) sim.Result {
+	played := make(chan sim.Result, 1)
+	go func() { played <- o.play(seed, nil) }()
+	select {
+	case result := <-played:
+		return result
+	case <-time.After(seedTimeMax):
+		return sim.Result{Seed: seed, Faults: []string{},
+			Violations: []string{fmt.Sprintf("hang, after %s of real time: SIGQUIT during a replay shows where it loops", seedTimeMax)}}
+	}
 }

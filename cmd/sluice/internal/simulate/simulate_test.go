@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/require"
@@ -91,4 +92,20 @@ func TestBadFlagsAreRefused(t *testing.T) {
 		require.Contains(t, stderr, complaint, line)
 		require.Empty(t, stdout, line)
 	}
+}
+
+func TestASeedThatHangsFailsAndTheRestGoOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		never := make(chan struct{})
+		defer close(never)
+		status, stdout, _ := execute(t, newCommand(options{play: func(seed uint64, _ io.Writer) sim.Result {
+			if seed == 2 {
+				<-never
+			}
+			return sim.Result{Seed: seed, OK: true}
+		}}), "--seeds 100")
+		require.Equal(t, program.Failed, status)
+		require.Contains(t, stdout, "seed 2 FAILED\n  hang, after 5m0s")
+		require.Contains(t, stdout, "99 of 100 seeds passed")
+	})
 }
