@@ -154,13 +154,19 @@ func TestTheStatusTellsOfAnotherBrokersDisks(t *testing.T) {
 	require.Equal(t, fmt.Sprintf("sluice directory release '%s' --broker %d", owner.disk.Name(), owner.id()), commands[0])
 }
 
-func TestTheStatusAsksForANewDiskBeforeAnEmptyDirectoryIsUsed(t *testing.T) {
+// stoppedWithTwoDisks is a single node with a partition on each disk.
+func stoppedWithTwoDisks(t *testing.T) (*story, *node) {
 	s := newWorld(t, 1)
 	n := s.addNode(cluster.MasterRole | cluster.BrokerRole)
 	n.spare = n.machine.AddDisk("spare", world.DiskConfig{})
 	s.startAll(s.nodes)
 	n.create(orders.topic, 2)
 	n.stop()
+	return s, n
+}
+
+func TestTheStatusAsksForANewDiskBeforeAnEmptyDirectoryIsUsed(t *testing.T) {
+	_, n := stoppedWithTwoDisks(t)
 	n.spare.Reformat()
 	n.start()
 	finding, _ := n.finds("directory_absent", health.Critical)
@@ -168,12 +174,7 @@ func TestTheStatusAsksForANewDiskBeforeAnEmptyDirectoryIsUsed(t *testing.T) {
 }
 
 func TestTheStatusTellsOfAFullDiskAndOfOneThatIsMissing(t *testing.T) {
-	s := newWorld(t, 1)
-	n := s.addNode(cluster.MasterRole | cluster.BrokerRole)
-	n.spare = n.machine.AddDisk("spare", world.DiskConfig{})
-	s.startAll(s.nodes)
-	n.create(orders.topic, 2)
-	n.stop()
+	s, n := stoppedWithTwoDisks(t)
 	spare := n.spare
 	n.spare = nil
 	n.start()

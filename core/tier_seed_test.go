@@ -101,11 +101,11 @@ func TestAProducerMayStillJumpAGapThatExpiredBeforeAMove(t *testing.T) {
 	offer(3, acksAll)
 }
 
-func TestALookupByTimeFindsInTheTierWhatTheDiskHasLost(t *testing.T) {
-	s := newStory(t, withRemoteTier)
-	s.create("orders", 1)
-	var times []int64
-	for n := range 3 {
+// holedDisk stops a node whose tier has count records, a second apart, and whose disk lacks the second.
+func holedDisk(t *testing.T, count int) (s *story, times []int64) {
+	s = newStory(t, withRemoteTier)
+	s.create(orders.topic, 1)
+	for n := range count {
 		s.pass(time.Second)
 		times = append(times, s.millis())
 		s.produce(orders, acksAll, bulk(n))
@@ -116,7 +116,11 @@ func TestALookupByTimeFindsInTheTierWhatTheDiskHasLost(t *testing.T) {
 	data := s.disk.ReadFile(file)
 	clear(data[offset-150 : offset])
 	s.disk.WriteFile(file, data)
+	return s, times
+}
 
+func TestALookupByTimeFindsInTheTierWhatTheDiskHasLost(t *testing.T) {
+	s, times := holedDisk(t, 3)
 	s.start()
 	require.EqualValues(t, 1, s.lookUp(orders, times[1]).Offset)
 }
@@ -222,25 +226,9 @@ func TestABatchMayNotOvertakeOneThatAFullDiskRefusedBeforeAMove(t *testing.T) {
 
 // The local index has a hole, so only the tier can be searched, and the tier's index is damaged too.
 func TestALookupWaitsForTheMendWhenBothIndexesAreDamaged(t *testing.T) {
-	s := newStory(t, withRemoteTier)
-	s.create(orders.topic, 1)
-	var times []int64
-	for n := range 4 {
-		s.pass(time.Second)
-		times = append(times, s.millis())
-		s.produce(orders, acksAll, bulk(n))
-	}
-	s.flushTier()
-	catalog := s.catalog()
-	s.stop()
-	file, offset := s.locate(s.disk, bulk(1))
-	data := s.disk.ReadFile(file)
-	clear(data[offset-150 : offset])
-	s.disk.WriteFile(file, data)
-	for _, chain := range catalog.Chains {
-		for _, entry := range chain.Entries {
-			s.spoil(keyOf(chain.Topic, entry.ID), inIndex)
-		}
+	s, times := holedDisk(t, 4)
+	for _, object := range s.bucket.Objects(meta.DataFolder) {
+		s.spoil(object.Key, inIndex)
 	}
 
 	s.start()
