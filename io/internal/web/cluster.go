@@ -15,9 +15,9 @@ func init() {
 	tune := onCluster(kmsg.ACLOperationAlterConfigs)
 	register(
 		jsonRoute("GET /v1/cluster", "The nodes, their states and their directories", describeCluster, (*api).overview),
-		jsonRoute("POST /v1/cluster/settings", "Override flags on every broker", tune, (*api).tune),
+		jsonRoute("PATCH /v1/cluster/settings", "Override flags on every broker", tune, (*api).tune),
 		jsonRoute("POST /v1/cluster/rebalance", "Begin the moves that even out the load", alterCluster, (*api).rebalance),
-		jsonRoute("POST /v1/brokers/{id}/settings", "Override flags on one broker", tune, (*api).tune),
+		jsonRoute("PATCH /v1/brokers/{id}/settings", "Override flags on one broker", tune, (*api).tune),
 		jsonRoute("POST /v1/brokers/{id}/state", "Drain a broker, restrict it, or put it online", alterCluster, (*api).setState),
 		jsonRoute("POST /v1/brokers/{id}/remove", "Take a node that has stopped out of the cluster", alterCluster, (*api).removeNode),
 		jsonRoute("POST /v1/brokers/{id}/fail", "Declare a broker or one of its directories lost", alterCluster, (*api).fail),

@@ -59,7 +59,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 	n.call(release, named, "Sec-Fetch-Site", "cross-site").refused(403, "cross_origin", "another site")
 	n.call("POST /v1/cluster/rebalance", `{"dryrun": true}`).refused(400, "bad_request", "its fields are dry_run")
 	n.call("POST /v1/cluster/rebalance?dry_run=true", "").refused(400, "bad_request", `no parameter "dry_run"`)
-	n.call("POST /v1/brokers/0/settings", "").refused(400, "bad_request", "not a node's id")
+	n.call("PATCH /v1/brokers/0/settings", "").refused(400, "bad_request", "not a node's id")
 	n.call("GET /v1/nothing", "").refused(404, "unknown_route", "openapi.json")
 	wrong := n.call("GET /v1/directories/release", "")
 	wrong.refused(405, "wrong_method", "takes POST")

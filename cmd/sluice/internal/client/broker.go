@@ -1,7 +1,10 @@
 package client
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -89,17 +92,25 @@ func (p *adminPort) set(command *cobra.Command, target string, state []string, s
 	case target == "all" && len(state) > 0:
 		return now, program.Usagef("a state is set for one broker at a time")
 	case target == "all":
-		return submit[overview](command.Context(), p, "/v1/cluster/settings", order{Settings: settings})
+		return p.tune(command.Context(), "/v1/cluster/settings", settings)
 	}
 	id, err := parseNode(target)
 	if err == nil && len(settings) > 0 {
-		now, err = submit[overview](command.Context(), p, brokerPath(id, "settings"), order{Settings: settings})
+		now, err = p.tune(command.Context(), brokerPath(id, "settings"), settings)
 	}
 	if err != nil || len(state) == 0 {
 		return now, err
 	}
 	if now, err = submit[overview](command.Context(), p, brokerPath(id, "state"), order{State: state[0]}); err != nil && len(settings) > 0 {
 		err = fmt.Errorf("the settings are changed, but not the state: %w", err)
+	}
+	return now, err
+}
+
+func (p *adminPort) tune(ctx context.Context, path string, settings map[string]string) (now overview, err error) {
+	body, err := json.Marshal(map[string]map[string]string{"settings": settings})
+	if err == nil {
+		err = p.call(ctx, http.MethodPatch, path, body, &now)
 	}
 	return now, err
 }

@@ -28,12 +28,11 @@ func (p *adminPort) overview(ctx context.Context) (o overview, err error) {
 
 // order is the body of a change to the cluster.
 type order struct {
-	State     string            `json:"state,omitempty"`
-	Settings  map[string]string `json:"settings,omitempty"`
-	Directory string            `json:"directory,omitempty"`
-	DryRun    bool              `json:"dry_run,omitempty"`
-	Force     bool              `json:"force,omitempty"`
-	To        core.NodeID       `json:"to,omitempty"`
+	State     string      `json:"state,omitempty"`
+	Directory string      `json:"directory,omitempty"`
+	DryRun    bool        `json:"dry_run,omitempty"`
+	Force     bool        `json:"force,omitempty"`
+	To        core.NodeID `json:"to,omitempty"`
 }
 
 func submit[T any](ctx context.Context, p *adminPort, path string, o order) (result T, err error) {
