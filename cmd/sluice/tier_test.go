@@ -172,13 +172,13 @@ func TestDirectoriesAreAddedAndDrainedUnderLoad(t *testing.T) {
 
 	second := filepath.Join(t.TempDir(), "second")
 	added := execute(t, "", binary(t), "directory", "add", second, "--admin", b.Admin)
-	require.Regexp(t, second+` +- +ok`, added.succeeded(t))
+	require.Regexp(t, second+` +- +sound`, added.succeeded(t))
 	require.Contains(t, added.messages, "--data-dir "+second)
 	require.Regexp(t, `drained`, b.admin("directory", "drain", b.directory))
 	require.Regexp(t, second+` +\(shared\) +4 `, b.admin("directory", "list"))
 	load.awaitMore(500)
 
-	require.Regexp(t, b.directory+` +- +ok`, b.admin("directory", "drain", b.directory, "--cancel"))
+	require.Regexp(t, b.directory+` +- +sound`, b.admin("directory", "drain", b.directory, "--cancel"))
 	b.admin("directory", "drain", second)
 	load.awaitMore(500)
 	load.finish()

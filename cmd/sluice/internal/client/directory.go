@@ -36,7 +36,7 @@ func (d directory) state() string {
 	for _, store := range d.Stores {
 		note(store.Full, "full")
 	}
-	return cmp.Or(strings.Join(states, ","), "ok")
+	return cmp.Or(strings.Join(states, ","), "sound")
 }
 
 func (d directory) partitions() (count int) {

@@ -19,7 +19,7 @@ func TestDirectoriesAreListedAndAReleasedOneKeepsItsRecords(t *testing.T) {
 	before, _ := execute(t, program.Succeeded, "consume", "audit", "-b", address)
 
 	out, _ := execute(t, program.Succeeded, "directory", "list", "--admin", admin)
-	require.Regexp(t, first+` +- +ok`, out)
+	require.Regexp(t, first+` +- +sound`, out)
 	require.Regexp(t, second+` +\(shared\)`, out)
 	require.Regexp(t, `audit +1 .*records=7,`, out)
 

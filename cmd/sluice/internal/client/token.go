@@ -12,7 +12,7 @@ func newTokenCommand() *cobra.Command {
 	var port adminPort
 	command := &cobra.Command{
 		Use:     "token",
-		Short:   "Manage the key that signs visit tokens",
+		Short:   "Manage the key that signs tokens",
 		Example: "  sluice token rotate --end-tokens",
 	}
 	port.addFlags(command)
