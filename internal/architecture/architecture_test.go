@@ -49,6 +49,11 @@ func TestJSONFieldsAreAsPromised(t *testing.T) {
 	promise.Keep(t, promises+"metadata.txt", stored)
 }
 
+func TestCodesAreAsPromised(t *testing.T) {
+	t.Parallel()
+	promise.Keep(t, promises+"codes.txt", readCodes(t, moduleRoot))
+}
+
 func TestEveryTypeThatAUserCannotNameIsFound(t *testing.T) {
 	t.Parallel()
 	root, marked := unpack(t, "exports.txtar")

@@ -59,6 +59,9 @@ type AtRisk struct {
 	UploadLagSeconds   float64 `json:"upload_lag_seconds"`
 }
 
+// findingCode names a kind of finding for programs. Each is kept for good.
+type findingCode string
+
 // Finding is one thing that is wrong, or worth knowing.
 type Finding struct {
 	Severity Severity `json:"severity"`
@@ -127,8 +130,8 @@ func Partitions(state *meta.State) (all, unserved int) {
 	return all, unserved
 }
 
-func (j *judge) find(severity Severity, code string, node meta.NodeID, problem, risk string, next ...Step) {
-	j.status.Findings = append(j.status.Findings, Finding{severity, code, node, problem, risk, append([]Step{}, next...)})
+func (j *judge) find(severity Severity, code findingCode, node meta.NodeID, problem, risk string, next ...Step) {
+	j.status.Findings = append(j.status.Findings, Finding{severity, string(code), node, problem, risk, append([]Step{}, next...)})
 }
 
 func step(why, command string, arguments ...any) Step {

@@ -6,6 +6,7 @@ import (
 )
 
 // Commands lists a command and those under it, each with its other names and every flag that it takes.
+// A hidden command is the program's own helper, and no promise.
 func Commands(command *cobra.Command) []string {
 	path := command.CommandPath()
 	lines := []string{path}
@@ -27,7 +28,9 @@ func Commands(command *cobra.Command) []string {
 		command.InheritedFlags().VisitAll(describe)
 	}
 	for _, child := range command.Commands() {
-		lines = append(lines, Commands(child)...)
+		if !child.Hidden {
+			lines = append(lines, Commands(child)...)
+		}
 	}
 	return lines
 }

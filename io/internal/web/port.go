@@ -3,9 +3,9 @@ package web
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -112,8 +112,8 @@ func (p *Port) welcome(v *visit) {
 
 func (p *Port) turnAway(v *visit, err error) {
 	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
-		_, _ = io.WriteString(v, "HTTP/1.0 400 Bad Request\r\nContent-Type: "+jsonType+"\r\n\r\n"+
-			`{"code":"tls_needed","message":"this admin port speaks TLS: use https://, or --tls"}`+"\n")
+		body, _ := json.Marshal(refuse(http.StatusBadRequest, "tls_needed", "this admin port speaks TLS: use https://, or --tls"))
+		_, _ = fmt.Fprintf(v, "HTTP/1.0 400 Bad Request\r\nContent-Type: %s\r\n\r\n%s\n", jsonType, body)
 	}
 	if v.Began() && !errors.Is(err, net.ErrClosed) && p.lifetime.Err() == nil {
 		p.complaints.Warn("a TLS handshake on the admin port failed", slog.String("peer", v.RemoteAddr().String()), slog.String("cause", err.Error()))

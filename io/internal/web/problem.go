@@ -10,18 +10,21 @@ import (
 	"github.com/sluice/sluice/core"
 )
 
+// errorCode names a kind of problem for programs. Each is kept for good.
+type errorCode string
+
 // problem is the body of an error.
 type problem struct {
 	status int
 	// Code is stable.
-	Code string `json:"code"`
+	Code errorCode `json:"code"`
 	// Message is for people.
 	Message string `json:"message"`
 }
 
 func (p problem) Error() string { return p.Message }
 
-func refuse(status int, code, format string, arguments ...any) problem {
+func refuse(status int, code errorCode, format string, arguments ...any) problem {
 	return problem{status, code, fmt.Sprintf(format, arguments...)}
 }
 
@@ -33,7 +36,7 @@ func badRequest(format string, arguments ...any) problem {
 type meaning struct {
 	err    error
 	status int
-	code   string
+	code   errorCode
 }
 
 var meanings = []meaning{
@@ -49,7 +52,7 @@ var meanings = []meaning{
 }
 
 // explain gives one more error its status and code. Like register, it is called from init.
-func explain(err error, status int, code string) {
+func explain(err error, status int, code errorCode) {
 	meanings = append(meanings, meaning{err, status, code})
 }
 

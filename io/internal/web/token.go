@@ -41,7 +41,7 @@ func (a *api) grant(w http.ResponseWriter, r *http.Request) {
 	p, kind := problemOf(err), "invalid_request"
 	switch {
 	case p.Code == "unsupported_grant_type":
-		kind = p.Code
+		kind = string(p.Code)
 	case p.status == http.StatusUnauthorized:
 		kind = "invalid_client"
 	case p.status >= http.StatusTooManyRequests:
