@@ -7,12 +7,8 @@ package meta
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/sluice/sluice/internal/assert"
 )
 
 const formatVersion = 1
@@ -147,35 +143,6 @@ func (s *State) indexStores() {
 
 func (s *State) addStore(store *Store) {
 	s.stores[store.ID], s.Stores = len(s.Stores), append(s.Stores, store)
-}
-
-// Encode returns a snapshot.
-func (s *State) Encode() []byte {
-	data, err := json.Marshal(s)
-	assert.NoError(err, "the state is plain data")
-	return data
-}
-
-// DecodeState reads a snapshot.
-func DecodeState(data []byte) (*State, error) {
-	s := new(State)
-	if err := decode(data, s, &s.Version); err != nil {
-		return nil, err
-	}
-	s.derive()
-	return s, nil
-}
-
-func decode[T State | Command](data []byte, into *T, version *int) error {
-	err := json.Unmarshal(data, into)
-	if *version > formatVersion {
-		return fmt.Errorf("the metadata has format version %d, and this Sluice reads up to %d: run a newer Sluice",
-			*version, formatVersion)
-	}
-	if err != nil {
-		return fmt.Errorf("read metadata: %w", err)
-	}
-	return nil
 }
 
 // TopicNamed returns nil if there is no such topic.
