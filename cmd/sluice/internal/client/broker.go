@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -107,12 +106,8 @@ func (p *adminPort) set(command *cobra.Command, target string, state []string, s
 	return now, err
 }
 
-func (p *adminPort) tune(ctx context.Context, path string, settings map[string]string) (now overview, err error) {
-	body, err := json.Marshal(map[string]map[string]string{"settings": settings})
-	if err == nil {
-		err = p.call(ctx, http.MethodPatch, path, body, &now)
-	}
-	return now, err
+func (p *adminPort) tune(ctx context.Context, path string, settings map[string]string) (overview, error) {
+	return sendJSON[overview](ctx, p, http.MethodPatch, path, map[string]map[string]string{"settings": settings})
 }
 
 func newBrokerRemoveCommand(port *adminPort) *cobra.Command {

@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -142,12 +141,7 @@ func (p *brokerPort) change(ctx context.Context, path, name string) (directories
 	if name == "" {
 		return nil, program.Usagef("DIR is empty")
 	}
-	body, err := json.Marshal(map[string]string{"name": name})
-	if err != nil {
-		return nil, err
-	}
-	var listed directories
-	err = p.call(ctx, http.MethodPost, p.at(path), body, &listed)
+	listed, err := sendJSON[directories](ctx, &p.adminPort, http.MethodPost, p.at(path), map[string]string{"name": name})
 	if codeOf(err) == "unknown_directory" {
 		return nil, fmt.Errorf("%w: write it as 'sluice directory list' shows it", err)
 	}

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -196,11 +195,7 @@ func (p *adminPort) acknowledge(ctx context.Context, entries ledger) (total ackn
 		for _, entry := range part {
 			ids = append(ids, entry.fields.ID)
 		}
-		var done acknowledgement
-		body, err := json.Marshal(map[string][]int64{"ids": ids})
-		if err == nil {
-			err = p.call(ctx, http.MethodPost, "/v1/losses/acknowledge", body, &done)
-		}
+		done, err := sendJSON[acknowledgement](ctx, p, http.MethodPost, "/v1/losses/acknowledge", map[string][]int64{"ids": ids})
 		if err != nil {
 			return total, err
 		}

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -35,12 +34,8 @@ type order struct {
 	To        core.NodeID `json:"to,omitempty"`
 }
 
-func submit[T any](ctx context.Context, p *adminPort, path string, o order) (result T, err error) {
-	body, err := json.Marshal(o)
-	if err == nil {
-		err = p.call(ctx, http.MethodPost, path, body, &result)
-	}
-	return result, err
+func submit[T any](ctx context.Context, p *adminPort, path string, o order) (T, error) {
+	return sendJSON[T](ctx, p, http.MethodPost, path, o)
 }
 
 func brokerPath(id core.NodeID, action string) string {
